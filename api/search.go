@@ -54,10 +54,11 @@ type SearchResult struct {
 	Provenance
 }
 
-// StoreEmbeddings carries vectors by the seq of their nodes.
+// StoreEmbeddings carries vectors by the project and seq of their nodes.
 type StoreEmbeddings struct {
 	Seqs       []int64     `cbor:"1,keyasint,omitempty"`
 	Embeddings []Embedding `cbor:"2,keyasint,omitempty"`
+	Projects   []string    `cbor:"3,keyasint,omitempty"`
 }
 
 // Embedding is what one model made of one text.

@@ -174,7 +174,7 @@ func apply[Request, Result any](ctx context.Context, l *leadership, op api.Opera
 		if out.Err != nil {
 			return result, out.Err
 		}
-		return result, api.Unpack(out.Body, &result)
+		return result, api.Unpack(out.Result.Packed(), &result)
 	case <-l.ctx.Done():
 	case <-ctx.Done():
 	}

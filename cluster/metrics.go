@@ -53,25 +53,29 @@ func (m *metrics) answered(op *api.Op, arrived time.Time) {
 	observer.(prometheus.Observer).Observe(time.Since(arrived).Seconds())
 }
 
-// timedLog measures the disk.
-type timedLog struct {
+// watchedLog measures the disk, and tells the replica of appends.
+type watchedLog struct {
 	logstore.Backend
 	metrics *metrics
+	replica *replica
 }
 
 func (n *Node) wrapLog(disk logstore.Backend) logstore.Backend {
 	if n.config.WrapLog != nil {
 		disk = n.config.WrapLog(disk)
 	}
-	return timedLog{disk, n.metrics}
+	return watchedLog{disk, n.metrics, n.replica}
 }
 
-func (t timedLog) StoreLogs(entries []*raft.Log) error {
+func (t watchedLog) StoreLogs(entries []*raft.Log) error {
 	defer prometheus.NewTimer(t.metrics.appends).ObserveDuration()
+	for _, entry := range entries {
+		t.replica.stored(entry.Index)
+	}
 	return t.Backend.StoreLogs(entries)
 }
 
-func (t timedLog) Sync() error {
+func (t watchedLog) Sync() error {
 	defer prometheus.NewTimer(t.metrics.syncs).ObserveDuration()
 	return t.Backend.Sync()
 }

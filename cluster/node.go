@@ -126,7 +126,7 @@ func (n *Node) startRaft(leadership chan<- bool) (err error) {
 	if err := n.bootstrap(config, store, snapshots, transport); err != nil {
 		return err
 	}
-	cached, err := store.Cached(128)
+	cached, err := store.Cached(2 * entriesPerAppend)
 	if err != nil {
 		return err
 	}

@@ -82,9 +82,10 @@ func (l *leadership) reply(o origin, out fsm.Outcome, cancelled bool) {
 	case o.done != nil:
 		o.done <- out
 	case o.stream != nil:
-		if out.Body != nil {
-			out.Body = l.node.revealSecrets(o.op, out.Body)
+		body := out.Result.Packed()
+		if body != nil {
+			body = l.node.revealSecrets(o.op, body)
 		}
-		o.stream.reply(wire.Reply{ID: o.id, Body: out.Body, Error: out.Err, Again: out.Again, Unregistered: out.Unregistered, Cancelled: cancelled})
+		o.stream.reply(wire.Reply{ID: o.id, Body: body, Error: out.Err, Again: out.Again, Unregistered: out.Unregistered, Cancelled: cancelled})
 	}
 }

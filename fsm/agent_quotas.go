@@ -27,7 +27,7 @@ func (tx *Tx) spend(t *task) {
 	if m.Cost == 0 {
 		return
 	}
-	a := *tx.ensureAgent(t.Owner)
+	a := *tx.ensureAgent(t.owner())
 	if a.Refills[m.Quota] == 0 {
 		return
 	}

@@ -36,7 +36,7 @@ type agent struct {
 }
 
 var (
-	agents       = store.NewTable("agents", func(a *agent) store.Key { return store.K(a.Project, a.ID) })
+	agents       = store.NewTable("agents", func(a *agent) store.Key { return store.K(a.Project, a.ID) }).Hashed()
 	agentsByRole = agents.ByEach(func(a *agent, keys []store.Key) []store.Key {
 		for _, role := range a.Roles {
 			keys = append(keys, store.K(a.Project, role))

@@ -93,9 +93,9 @@ func trialOf(t *task, r api.GetAssistance, caller string) (*api.Op, any, error) 
 	set("body", "(a trial)")
 	set("reason", "(a trial)")
 	if f := fields.Field("lease_generation"); f != nil && f.Required {
-		set("lease_generation", max(t.Generation, 1))
-	} else if t.Owner == caller {
-		set("lease_generation", t.Generation)
+		set("lease_generation", max(t.generation(), 1))
+	} else if t.owner() == caller {
+		set("lease_generation", t.generation())
 	}
 	if op == api.OpReleaseTask.Op {
 		set("status", api.Done)

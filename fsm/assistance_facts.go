@@ -12,8 +12,8 @@ import (
 func (tx *Tx) describe(a *advice, t *task) {
 	c := t.past()
 	a.note(fmt.Sprintf("task %s is %s, at revision %d and attempt %d", t.ID, t.Status, t.Revision, c.Attempts), "")
-	if t.Owner != "" {
-		a.note(fmt.Sprintf("%s holds it under generation %d", t.Owner, t.Generation), "")
+	if t.owner() != "" {
+		a.note(fmt.Sprintf("%s holds it under generation %d", t.owner(), t.generation()), "")
 	}
 	if t.terms().Approvals > 0 || t.Status == api.DonePendingVerification {
 		a.note(fmt.Sprintf("its approvals stand at %d of %d", len(c.Approvals), t.approvalsNeeded()), "")

@@ -39,7 +39,7 @@ admin: activate_policy policy_version=1`)
 		}
 		advice := told.result.(*api.Assistance)
 		now := s.call(who, api.Call{Op: api.OpGetTask.Op, Request: &api.GetTask{TaskID: id}}).result.(*api.Task)
-		op, request, err := trialOf(&task{ID: id, Revision: now.Revision, Generation: now.LeaseGeneration, Owner: now.OwnerAgentID}, ask, name)
+		op, request, err := trialOf(&task{ID: id, Revision: now.Revision, Course: &course{Generation: now.LeaseGeneration, Owner: now.OwnerAgentID}}, ask, name)
 		s.must(err)
 		made := s.call(who, api.Call{Op: op, Request: request})
 		succeeded := made.err == nil && !op.Lost(made.result)

@@ -22,7 +22,7 @@ type client struct {
 // slot is the last call that a client made in one of its slots.
 type slot struct {
 	Ticket  wire.Ticket `cbor:"1,keyasint,omitempty"`
-	Body    []byte      `cbor:"2,keyasint,omitempty"`
+	Result  Result      `cbor:"2,keyasint,omitzero"`
 	Err     *api.Error  `cbor:"3,keyasint,omitempty"`
 	Granted int64       `cbor:"4,keyasint,omitempty"` // the generation that cancelling the call releases
 	Waiter  int64       `cbor:"5,keyasint,omitempty"` // set while the call waits
@@ -30,8 +30,8 @@ type slot struct {
 
 var (
 	clientIDs = store.NewCounter("client_ids")
-	clients   = store.NewTable("clients", func(c *client) store.Key { return clientKey(c.ID) })
-	slots     = store.NewTable("slots", func(s *slot) store.Key { return slotKey(s.Ticket) })
+	clients   = store.NewTable("clients", func(c *client) store.Key { return clientKey(c.ID) }).Hashed()
+	slots     = store.NewTable("slots", func(s *slot) store.Key { return slotKey(s.Ticket) }).Unmetered() // they go with their client
 )
 
 func clientKey(id int64) store.Key    { return store.N(id) }
@@ -84,7 +84,7 @@ func (s *slot) replay(t wire.Ticket) Outcome {
 	if s.Ticket != t {
 		return Outcome{Err: api.ErrOutcomeUnknown.With("the client has moved on from this call")}
 	}
-	return Outcome{Body: s.Body, Err: s.Err, Parked: s.Waiter != 0}
+	return Outcome{Result: s.Result, Err: s.Err, Parked: s.Waiter != 0}
 }
 
 // withdraw takes back the call with c's ticket. last is its slot, if that has been used.

@@ -25,13 +25,13 @@ func resolveConflict(tx *Tx, r api.ResolveConflict) (result api.ConflictResoluti
 	if err != nil {
 		return result, err
 	}
-	f.Item.PreviousOwner, f.Item.WinnerAgentID = t.Owner, winner.ID
+	f.Item.PreviousOwner, f.Item.WinnerAgentID = t.owner(), winner.ID
 	f = *tx.closeCase(f, "resolved", r.Reason)
 	if t, err = tx.award(*tasks.Get(tx.DB, t.key()), winner, r, f.Item.CaseID); err != nil {
 		return result, err
 	}
-	if t.Owner == winner.ID {
-		f.Item.LeaseGeneration = t.Generation
+	if t.owner() == winner.ID {
+		f.Item.LeaseGeneration = t.generation()
 		cases.Put(tx.DB, f)
 	}
 	return api.ConflictResolution{Case: f.Item, Task: tx.taskView(t)}, nil
@@ -50,7 +50,7 @@ func (tx *Tx) conflictCase(t *task, winner *agent, r api.ResolveConflict) (filed
 	}
 	contenders := r.Contenders
 	if len(contenders) == 0 {
-		contenders = []string{cmp.Or(t.Owner, winner.ID), winner.ID}
+		contenders = []string{cmp.Or(t.owner(), winner.ID), winner.ID}
 	}
 	c := api.Case{CaseID: id, Kind: api.OwnershipConflict, TaskID: t.ID, Reason: r.Reason, Contenders: distinct(contenders), OpenedBy: tx.who.AgentID}
 	return *tx.fileCase(t.Project, c, 0, event{}), nil
@@ -59,7 +59,7 @@ func (tx *Tx) conflictCase(t *task, winner *agent, r api.ResolveConflict) (filed
 // award gives t to the winner: at once if nobody can be working on it or that is not to
 // be waited for, and otherwise by keeping it for the winner to claim.
 func (tx *Tx) award(t task, winner *agent, r api.ResolveConflict, caseID string) (*task, error) {
-	if t.Owner == winner.ID && !r.Force {
+	if t.owner() == winner.ID && !r.Force {
 		tx.dropHandoff(&t, false)
 		return tx.putTask(t), nil
 	}
@@ -69,11 +69,11 @@ func (tx *Tx) award(t task, winner *agent, r api.ResolveConflict, caseID string)
 	if len(found) > 0 {
 		return nil, tx.obstruct(winner.ID+" is not eligible for task "+t.ID, found, &t, c)
 	}
-	if t.Owner != "" {
+	if t.owner() != "" {
 		tx.fence(&t)
 		t.Status = api.Planned
 		t.edit().reserve(winner.ID)
-		t = *tx.saveTask(t, event{Type: api.TaskFenced, Generation: t.Generation, Ref: caseID, Detail: r.Reason})
+		t = *tx.saveTask(t, event{Type: api.TaskFenced, Generation: t.generation(), Ref: caseID, Detail: r.Reason})
 	}
 	if t.past().Fenced && !r.Force {
 		next := t.edit()

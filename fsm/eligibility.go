@@ -53,7 +53,7 @@ func (tx *Tx) taskObstacles(t *task, passing bool) (found []obstacle) {
 	switch c := t.past(); {
 	case t.ready():
 		return nil
-	case t.Owner == "" && t.Status != api.Planned:
+	case t.owner() == "" && t.Status != api.Planned:
 		found = append(found, obstacle{code: api.WrongStatus, subject: string(t.Status)})
 		if t.closed() {
 			return found
@@ -61,8 +61,8 @@ func (tx *Tx) taskObstacles(t *task, passing bool) (found []obstacle) {
 	case passing:
 	case c.Handoff != "":
 		found = append(found, obstacle{code: api.HandoffPending, subject: c.Handoff})
-	case t.Owner != "":
-		found = append(found, obstacle{code: api.HeldByAnother, subject: t.Owner})
+	case t.owner() != "":
+		found = append(found, obstacle{code: api.HeldByAnother, subject: t.owner()})
 	}
 	for _, id := range tx.unmetDependencies(t) {
 		found = append(found, obstacle{code: api.UnmetDependency, subject: id})

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -78,14 +79,37 @@ func (e *Entry) supported() error {
 
 // Outcome is what came of one command.
 type Outcome struct {
-	Body []byte // the result, packed
-	Err  *api.Error
+	Result Result
+	Err    *api.Error
 	// Parked says that the call waits; a [Delivery] will answer it.
 	Parked bool
 	// Again says that the command had no effect and may be sent again.
 	Again bool
 	// Unregistered says that the ticket's client is unknown; there was no effect.
 	Unregistered bool
+}
+
+// Result is what a rule returned. It is packed only for a reply or a snapshot, so that a
+// follower hardly ever does that. It may point into records, which never change.
+type Result struct{ value any }
+
+type packedResult []byte
+
+// Packed returns the result as CBOR, or nil if there is none.
+func (r Result) Packed() []byte {
+	if packed, is := r.value.(packedResult); is || r.value == nil {
+		return packed
+	}
+	return api.Pack(r.value)
+}
+
+// MarshalBinary is for snapshots.
+func (r Result) MarshalBinary() ([]byte, error) { return r.Packed(), nil }
+
+// UnmarshalBinary is for snapshots.
+func (r *Result) UnmarshalBinary(packed []byte) error {
+	r.value = packedResult(bytes.Clone(packed))
+	return nil
 }
 
 // Delivery answers a call that was parked.

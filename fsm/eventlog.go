@@ -5,12 +5,14 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/quorate/quorate/api"
 	"github.com/quorate/quorate/fsm/store"
 )
 
 // The event log is a run of immutable blocks and an open tail. A block holds its
-// events packed, with no pointers for the garbage collector to follow.
+// events packed and compressed, with no pointers for the garbage collector to follow.
 const (
 	blockEvents = 1024
 	blockBytes  = 256 << 10
@@ -21,11 +23,25 @@ const (
 )
 
 type block struct {
-	First int64  `cbor:"1,keyasint,omitempty"` // the seq of its first event; the others follow without a gap
-	Data  []byte `cbor:"2,keyasint,omitempty"`
-	Marks []byte `cbor:"3,keyasint,omitempty"`
+	First  int64      `cbor:"1,keyasint,omitempty"` // the seq of its first event; the others follow without a gap
+	Data   []byte     `cbor:"2,keyasint,omitempty"` // the tail's events
+	Sealed compressed `cbor:"5,keyasint,omitzero"`  // any other block's
+	Marks  []byte     `cbor:"3,keyasint,omitempty"`
 	// Filter is a Bloom filter of the marks' hashes. The tail has none.
 	Filter []byte `cbor:"4,keyasint,omitempty"`
+}
+
+// compressed is so in memory only. What is saved and hashed is the bytes themselves, as
+// a compressor's output differs between processors and releases.
+type compressed struct{ zipped []byte }
+
+func compress(data []byte) compressed { return compressed{bytes.Clone(s2.Encode(nil, data))} }
+
+func (c compressed) MarshalBinary() ([]byte, error) { return s2.Decode(nil, c.zipped) }
+
+func (c *compressed) UnmarshalBinary(data []byte) error {
+	*c = compress(data)
+	return nil
 }
 
 // tail is the open block. It is only appended to, so a snapshot can share it.
@@ -85,7 +101,7 @@ func (tx *Tx) logEvent(e *event) {
 
 func (tx *Tx) sealTail() {
 	open := tx.tail.block
-	b := block{First: open.First, Data: bytes.Clone(open.Data), Marks: bytes.Clone(open.Marks), Filter: make([]byte, filterBits/8)}
+	b := block{First: open.First, Sealed: compress(open.Data), Marks: bytes.Clone(open.Marks), Filter: make([]byte, filterBits/8)}
 	for i := range b.len() {
 		subject, project, kind := b.mark(i)
 		for _, h := range [...]uint32{subject, uint32(project), uint32(kind)} {
@@ -95,7 +111,7 @@ func (tx *Tx) sealTail() {
 		}
 	}
 	blocks.Put(tx.DB, b)
-	tx.tail.block = block{Data: make([]byte, 0, len(b.Data)+len(b.Data)/8), Marks: make([]byte, 0, len(b.Marks))}
+	tx.tail.block = block{Data: make([]byte, 0, len(open.Data)+len(open.Data)/8), Marks: make([]byte, 0, len(b.Marks))}
 	sealedEvents.Set(tx.DB, sealedEvents.Get(tx.DB)+int64(b.len()))
 	for old := range blocks.All(tx.DB, "") {
 		rest := sealedEvents.Get(tx.DB) - int64(old.len())
@@ -122,7 +138,14 @@ func (b *block) mark(i int) (subject uint32, project, kind uint16) {
 	return binary.LittleEndian.Uint32(m[4:]), binary.LittleEndian.Uint16(m[8:]), binary.LittleEndian.Uint16(m[10:])
 }
 
+// event reads one event of b, which must be a copy: it keeps what it has uncompressed.
 func (b *block) event(i int) (e event) {
+	if b.Data == nil {
+		var err error
+		if b.Data, err = b.Sealed.MarshalBinary(); err != nil {
+			panic(err)
+		}
+	}
 	start := uint32(0)
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(b.Marks[(i-1)*markBytes:])
@@ -178,45 +201,45 @@ func (s sieve) passes(b *block, i int) bool {
 // eventsAfter yields the logged events above a seq that pass the sieve, oldest first.
 func (tx *Tx) eventsAfter(seq int64, s sieve) iter.Seq[event] {
 	return func(yield func(event) bool) {
-		scan := func(b *block) bool {
-			if b.last() <= seq || !s.mayHave(b) {
+		scan := func(b block) bool {
+			if b.last() <= seq || !s.mayHave(&b) {
 				return true
 			}
 			for i := int(max(0, seq+1-b.First)); i < b.len(); i++ {
-				if s.passes(b, i) && !yield(b.event(i)) {
+				if s.passes(&b, i) && !yield(b.event(i)) {
 					return false
 				}
 			}
 			return true
 		}
 		for _, b := range blocks.From(tx.DB, "", store.N(seq-blockEvents)) {
-			if !scan(b) {
+			if !scan(*b) {
 				return
 			}
 		}
-		scan(&tx.tail.block)
+		scan(tx.tail.block)
 	}
 }
 
 // newestEvents yields the logged events that pass the sieve, newest first.
 func (tx *Tx) newestEvents(s sieve) iter.Seq[event] {
 	return func(yield func(event) bool) {
-		scan := func(b *block) bool {
-			if !s.mayHave(b) {
+		scan := func(b block) bool {
+			if !s.mayHave(&b) {
 				return true
 			}
 			for i := b.len() - 1; i >= 0; i-- {
-				if s.passes(b, i) && !yield(b.event(i)) {
+				if s.passes(&b, i) && !yield(b.event(i)) {
 					return false
 				}
 			}
 			return true
 		}
-		if !scan(&tx.tail.block) {
+		if !scan(tx.tail.block) {
 			return
 		}
 		for _, b := range blocks.Backward(tx.DB, "", "") {
-			if !scan(b) {
+			if !scan(*b) {
 				return
 			}
 		}

@@ -75,7 +75,7 @@ func (tx *Tx) run(c *Command, caller *wire.Caller) (Outcome, error) {
 		return Outcome{}, err
 	}
 	if body, err := tx.recall(c); body != nil || err != nil {
-		return Outcome{Body: body}, err
+		return Outcome{Result: Result{packedResult(body)}}, err
 	}
 	if c.Fence != 0 && tx.visibleGrant(c.Fence) == nil {
 		return Outcome{}, api.ErrLeaseLost.With("the fence, generation %d, is not a live grant; claim again before writing", c.Fence)
@@ -95,11 +95,10 @@ func (tx *Tx) run(c *Command, caller *wire.Caller) (Outcome, error) {
 	if tx.park(c, caller) {
 		return Outcome{Parked: true}, nil
 	}
-	body := api.Pack(result)
-	if !op.Lost(result) {
-		tx.remember(c, body)
+	if c.Key != "" && !op.Lost(result) {
+		tx.remember(c, result)
 	}
-	return Outcome{Body: body}, nil
+	return Outcome{Result: Result{result}}, nil
 }
 
 // admit authorises a write. Only a node's own commands come with no caller.
@@ -128,7 +127,7 @@ func (tx *Tx) conclude(c *Command, w *waiter, out Outcome) {
 	if c.Ticket.Client == 0 {
 		return
 	}
-	s := slot{Ticket: c.Ticket, Body: out.Body, Err: out.Err}
+	s := slot{Ticket: c.Ticket, Result: out.Result, Err: out.Err}
 	if c.Key == "" { // else the caller may come back for the grant
 		s.Granted = tx.granted
 	}

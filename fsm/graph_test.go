@@ -16,9 +16,9 @@ func init() { invariants = append(invariants, graphIsSound) }
 
 func graphIsSound(tx *Tx) error {
 	running := map[int64]int{}
-	for n := range taskNodes.All(tx.DB, "") {
-		if t := tasks.Get(tx.DB, store.K(n.Project, n.ID)); t == nil || t.Node != n.Seq {
-			return fmt.Errorf("the node of task %s has outlived it", n.ID)
+	for v := range taskVectors.All(tx.DB, "") {
+		if !slices.ContainsFunc(slices.Collect(tasks.All(tx.DB, "")), func(t *task) bool { return t.Node == v.Node }) {
+			return fmt.Errorf("the vector of node %d has outlived its task", v.Node)
 		}
 	}
 	for n := range nodes.All(tx.DB, "") {
@@ -26,8 +26,8 @@ func graphIsSound(tx *Tx) error {
 			running[f.Seq]++
 		}
 	}
-	if taskNodes.Len(tx.DB) != tasks.Len(tx.DB) {
-		return fmt.Errorf("%d tasks have %d nodes", tasks.Len(tx.DB), taskNodes.Len(tx.DB))
+	if n := tasks.Len(tx.DB); tasksByNode.Len(tx.DB) != n || tasksByChange.Len(tx.DB) != n || nodesByChange.Len(tx.DB) != nodes.Len(tx.DB) {
+		return fmt.Errorf("two of %d tasks, or two other nodes, share a seq or a place in the feed", n)
 	}
 	for n := range nodes.All(tx.DB, "") {
 		if n.Type == api.NodeWorkflow && dataOf[workflow](n).Running != running[n.Seq] {

@@ -49,7 +49,7 @@ func handoffTask(tx *Tx, r api.HandoffTask) (api.Handoff, error) {
 	if err != nil {
 		return api.Handoff{}, err
 	}
-	if to.ID == held.Owner {
+	if to.ID == held.owner() {
 		return api.Handoff{}, api.ErrInvalid.With("to_agent_id is you; to pass a task to another of your processes, claim it there with takeover")
 	}
 	if err := tx.checkSuccessor(held, candidate(to), "the target agent is ineligible"); err != nil {
@@ -62,15 +62,15 @@ func handoffTask(tx *Tx, r api.HandoffTask) (api.Handoff, error) {
 	}
 	assignDocument(&c.Checkpoint, r.Checkpoint)
 	f, err := handoffs.add(tx, "handoff", api.Handoff{
-		HandoffID: r.HandoffID, TaskID: t.ID, FromAgentID: t.Owner, ToAgentID: to.ID, Status: api.OfferPending, Note: r.Note,
-		SourceGeneration: t.Generation, Lineage: spec.Lineage, Context: spec.Context, Authorization: spec.Authorization,
+		HandoffID: r.HandoffID, TaskID: t.ID, FromAgentID: t.owner(), ToAgentID: to.ID, Status: api.OfferPending, Note: r.Note,
+		SourceGeneration: t.generation(), Lineage: spec.Lineage, Context: spec.Context, Authorization: spec.Authorization,
 		Evidence: c.Evidence, IdempotencyKeys: spec.IdempotencyKeys, Checkpoint: c.Checkpoint, CreatedAt: tx.wall.time(),
 	})
 	if err != nil {
 		return api.Handoff{}, err
 	}
 	c.Handoff = f.Item.HandoffID
-	tx.saveTask(t, event{Type: api.HandoffCreated, Generation: t.Generation, Ref: c.Handoff, Detail: because("to "+to.ID, r.Note)})
+	tx.saveTask(t, event{Type: api.HandoffCreated, Generation: t.generation(), Ref: c.Handoff, Detail: because("to "+to.ID, r.Note)})
 	tx.stirAgent(to)
 	return f.Item, nil
 }
@@ -120,7 +120,7 @@ func (tx *Tx) dropHandoff(t *task, expired bool) {
 	if t.past().Handoff == "" {
 		return
 	}
-	e, status := event{Type: api.HandoffEnded, Generation: t.Generation, Ref: t.past().Handoff}, api.OfferCancelled
+	e, status := event{Type: api.HandoffEnded, Generation: t.generation(), Ref: t.past().Handoff}, api.OfferCancelled
 	if expired {
 		e.AgentID, status = noAgent, api.OfferExpired
 	}
@@ -143,12 +143,12 @@ func acceptHandoff(tx *Tx, r api.AcceptHandoff) (api.TaskClaim, error) {
 // succeed gives the caller a task that was offered to it.
 func (tx *Tx) succeed(t task, lease time.Duration) *task {
 	f := *tx.settleHandoff(&t, api.OfferAccepted, "")
-	tx.noteTask(&t, event{Type: api.HandoffAccepted, Generation: t.Generation, Ref: f.Item.HandoffID})
+	tx.noteTask(&t, event{Type: api.HandoffAccepted, Generation: t.generation(), Ref: f.Item.HandoffID})
 	if f.Item.Note != "" {
 		t.edit().Reason = f.Item.Note
 	}
-	saved := tx.giveTask(t, lease, "handed over by "+t.Owner)
-	f.Item.TargetGeneration = saved.Generation
+	saved := tx.giveTask(t, lease, "handed over by "+t.owner())
+	f.Item.TargetGeneration = saved.generation()
 	handoffs.Put(tx.DB, f)
 	return saved
 }
@@ -170,7 +170,7 @@ func rejectHandoff(tx *Tx, r api.RejectHandoff) (api.Handoff, error) {
 	}
 	t := *offered
 	f := tx.settleHandoff(&t, api.OfferRejected, r.Reason)
-	tx.saveTask(t, event{Type: api.HandoffRejected, Generation: t.Generation, Ref: r.HandoffID, Detail: r.Reason})
+	tx.saveTask(t, event{Type: api.HandoffRejected, Generation: t.generation(), Ref: r.HandoffID, Detail: r.Reason})
 	return f.Item, nil
 }
 

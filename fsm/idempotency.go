@@ -57,12 +57,10 @@ func (tx *Tx) recall(c *Command) ([]byte, error) {
 	return r.Body, nil
 }
 
-func (tx *Tx) remember(c *Command, body []byte) {
-	if c.Key != "" {
-		receipts.Put(tx.DB, receipt{
-			Key: []byte(tx.receiptKey(c)), Request: requestDigest(c), Body: body, Granted: tx.granted, Deadline: tx.after(api.IdempotencyWindow),
-		})
-	}
+func (tx *Tx) remember(c *Command, result any) {
+	receipts.Put(tx.DB, receipt{
+		Key: []byte(tx.receiptKey(c)), Request: requestDigest(c), Body: api.Pack(result), Granted: tx.granted, Deadline: tx.after(api.IdempotencyWindow),
+	})
 }
 
 // once runs fn, unless the caller made this very request within the window: then it

@@ -47,7 +47,7 @@ var (
 	// Tasks have ids of their own, so that no hidden record can be in a task's way.
 	nodesByID = nodes.By(func(n *node) store.Key { return store.K(n.Project, n.ID) })
 	// nodesByChange is the feed that search indexes follow.
-	nodesByChange = nodes.By(func(n *node) store.Key { return store.N(n.Changed) })
+	nodesByChange = nodes.ByUnique(func(n *node) store.Key { return store.N(n.Changed) })
 )
 
 // link adds edges of one type, leaving out empty ids and repeats.

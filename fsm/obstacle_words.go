@@ -49,10 +49,10 @@ func (tx *Tx) taskWords(o obstacle, t *task) (reason, remedy string) {
 	case api.WrongStatus:
 		return statusWords(t)
 	case api.HeldByAnother:
-		return "it is held by " + t.Owner, "wait until it is released, or its lease ends at " + clockTime(tx.leaseEnd(t))
+		return "it is held by " + t.owner(), "wait until it is released, or its lease ends at " + clockTime(tx.leaseEnd(t))
 	case api.HandoffPending:
 		to := handoffs.get(tx, t.Project, o.subject).Item.ToAgentID
-		return fmt.Sprintf("it is held by %s, who has offered it to %s", t.Owner, to), fmt.Sprintf("%s calls accept_handoff or reject_handoff on %s", to, o.subject)
+		return fmt.Sprintf("it is held by %s, who has offered it to %s", t.owner(), to), fmt.Sprintf("%s calls accept_handoff or reject_handoff on %s", to, o.subject)
 	case api.StillFenced:
 		return fmt.Sprintf("%s was fenced, but may still be working on it", o.subject),
 			"wait until it lets go, or its lease ends at " + clockTime(tx.shown(tx.grantOn(t).Deadline))

@@ -25,7 +25,7 @@ func (tx *Tx) policyBinding(t *task) *policy {
 
 func (tx *Tx) taskSubject(t *task) subject {
 	m := t.terms()
-	return subject{policy: tx.policyBinding(t), status: t.Status, risk: m.Risk, labels: t.Labels, holder: t.Owner, resources: m.Resources}
+	return subject{policy: tx.policyBinding(t), status: t.Status, risk: m.Risk, labels: t.Labels, holder: t.owner(), resources: m.Resources}
 }
 
 // subjectsOf returns the tasks that a request names or makes, or else one subject that is no task.

@@ -13,7 +13,7 @@ type project struct {
 	Created instant `cbor:"2,keyasint,omitempty"`
 }
 
-var projects = store.NewTable("projects", func(p *project) store.Key { return store.K(p.Name) })
+var projects = store.NewTable("projects", func(p *project) store.Key { return store.K(p.Name) }).Hashed()
 
 func init() { rule(api.OpListProjects, listProjects) }
 

@@ -148,8 +148,8 @@ func (r *rig) settle(c *rigCall, out Outcome) {
 	if out.Err != nil && out.Err.Is(api.ErrInternal) {
 		r.fatalf("%s %s: %v", c.op.Name, api.EncodeJSON(c.request), out.Err)
 	}
-	if out.Body != nil {
-		r.must(api.Unpack(out.Body, c.result))
+	if body := out.Result.Packed(); body != nil {
+		r.must(api.Unpack(body, c.result))
 	}
 	if r.observe != nil {
 		r.observe(c)
@@ -167,7 +167,7 @@ func (r *rig) read(c *rigCall) {
 		if answer.Err != nil {
 			return Outcome{Err: answer.Err}, answer
 		}
-		return Outcome{Body: api.Pack(answer.Result)}, answer
+		return Outcome{Result: Result{packedResult(api.Pack(answer.Result))}}, answer
 	}
 	out, answer := ask(r.machine)
 	if !r.solo {
@@ -210,7 +210,7 @@ func (r *rig) compare(packed []byte, effects Effects) {
 	replica := r.replica()
 	var other Effects
 	r.must(replica.Apply(r.index, 1, e, &other))
-	if !reflect.DeepEqual(effects.Outcomes, other.Outcomes) || !reflect.DeepEqual(effects.Deliveries, other.Deliveries) {
+	if !bytes.Equal(api.Pack(effects.Outcomes), api.Pack(other.Outcomes)) || !bytes.Equal(api.Pack(effects.Deliveries), api.Pack(other.Deliveries)) {
 		r.fatalf("a restored replica gives other results:\n%+v\n%+v", effects, other)
 	}
 	if r.saved = r.save(replica); !bytes.Equal(r.saved, r.save(r.machine)) || replica.Vitals().Bytes != r.machine.Vitals().Bytes {

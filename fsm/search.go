@@ -20,8 +20,8 @@ func storeEmbeddings(tx *Tx, r api.StoreEmbeddings) (api.None, error) {
 			n := *found
 			n.Embedding, n.Changed = &r.Embeddings[i], nodeChanges.Next(tx.DB)
 			nodes.Put(tx.DB, n)
-		} else if n := taskNodes.Get(tx.DB, store.N(seq)); n != nil {
-			tx.putTaskNode(taskNode{Seq: seq, Project: n.Project, ID: n.ID, Embedding: &r.Embeddings[i]})
+		} else if t := tx.taskAt(r.Projects[i], seq); t != nil {
+			tx.embedTask(*t, r.Embeddings[i])
 		}
 	}
 	return api.None{}, nil
@@ -87,7 +87,7 @@ func (c NodeChange) textDigest() []byte {
 func (m *Machine) NodeFeed() (latest int64, count int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return nodeChanges.Get(m.tx.DB), nodes.Len(m.tx.DB) + taskNodes.Len(m.tx.DB)
+	return nodeChanges.Get(m.tx.DB), nodes.Len(m.tx.DB) + tasks.Len(m.tx.DB)
 }
 
 // ChangedNodes returns the next few nodes whose latest change comes after that place, few enough that
@@ -132,7 +132,7 @@ func (m *Machine) FoundNode(caller wire.Caller, seq int64) (found *FoundNode, ex
 			return err
 		}
 		n := tx.nodeAt(seq)
-		if exists = n != nil; !exists || n.Project != tx.who.Project || !tx.maySee(n.Audience) {
+		if exists = n != nil; !exists || !tx.maySee(n.Audience) {
 			return nil
 		}
 		found = &FoundNode{Text: n.Text, SearchResult: api.SearchResult{

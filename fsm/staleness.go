@@ -86,8 +86,8 @@ func (tx *Tx) claimUnattended(g *grant) string {
 // lockDisagrees says how a lock folder differs from the lease that it mirrors, if it does.
 func (tx *Tx) lockDisagrees(lock api.LockOwner) string {
 	var holders []api.Holder
-	if t, err := tx.task(lock.TaskID); err == nil && t.Owner != "" {
-		holders = []api.Holder{{AgentID: t.Owner, LeaseGeneration: t.Generation}}
+	if t, err := tx.task(lock.TaskID); err == nil && t.owner() != "" {
+		holders = []api.Holder{{AgentID: t.owner(), LeaseGeneration: t.generation()}}
 	} else if name, err := api.CleanResource(lock.Resource); err == nil && lock.Resource != "" {
 		holders = tx.holders(name)
 	} else if g := tx.visibleGrant(lock.LeaseGeneration); g != nil && lock.TaskID == "" {

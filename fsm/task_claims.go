@@ -64,9 +64,9 @@ func claimTask(tx *Tx, r api.ClaimTask) (api.TaskClaim, error) {
 	}
 	held, detail := tx.grantOn(t), ""
 	switch {
-	case t.Owner == "":
-	case r.Takeover && t.Owner == c.ID:
-		c.succeeds, detail = t, fmt.Sprintf("taken over from generation %d", t.Generation)
+	case t.owner() == "":
+	case r.Takeover && t.owner() == c.ID:
+		c.succeeds, detail = t, fmt.Sprintf("taken over from generation %d", t.generation())
 	case tx.sameBinding(held.Binding) && t.past().Handoff == "":
 		tx.renew(held, r.Lease)
 		return tx.won(t), nil
@@ -126,8 +126,8 @@ func (tx *Tx) giveTask(t task, lease time.Duration, detail string) *task {
 	if floor := tx.approvalsFloor(t.terms().Risk); floor > t.terms().Approvals {
 		t.amend(func(d *dossier) { raiseApprovals(&d.TaskSpec, floor) })
 	}
-	t.Status, t.Owner, t.Generation = api.InProgress, g.AgentID, g.Generation
 	c := t.edit()
+	t.Status, c.Owner, c.Generation = api.InProgress, g.AgentID, g.Generation
 	c.Attempts++
 	c.Claimed, c.Lease, c.Executor, c.ExecutorToken, c.PolicyVersion = tx.wall, g.Length, g.AgentID, g.TokenID, tx.policyVersion()
 	c.Reported, c.CodeRevision, c.RetryAt = false, "", 0
@@ -143,28 +143,28 @@ func (tx *Tx) endClaim(t *task, eventType string) {
 	}
 	tx.endGrant(g, eventType)
 	tx.dropHandoff(t, eventType == resourceExpired)
-	if t.Owner = ""; g.Fenced {
-		t.edit().Fenced = false
-	}
+	c := t.edit()
+	c.Owner, c.Fenced = "", false
 }
 
 // fence ends another's claim on t, which the caller goes on to store. What it held
 // passes on at its deadline or release, as its holder may not know until then.
 func (tx *Tx) fence(t *task) {
-	if t.Owner == "" {
+	if t.owner() == "" {
 		return
 	}
 	g := *tx.grantOn(t)
 	g.Fenced = true
 	grants.Put(tx.DB, g)
 	tx.dropHandoff(t, false)
-	t.Owner, t.edit().Fenced = "", true
+	c := t.edit()
+	c.Owner, c.Fenced = "", true
 }
 
 func (tx *Tx) won(t *task) api.TaskClaim {
 	view := tx.taskView(t)
 	return api.TaskClaim{
-		Claimed: true, TaskID: t.ID, OwnerAgentID: t.Owner, LeaseGeneration: t.Generation, PolicyVersion: view.PolicyVersion,
+		Claimed: true, TaskID: t.ID, OwnerAgentID: t.owner(), LeaseGeneration: t.generation(), PolicyVersion: view.PolicyVersion,
 		LeaseExpiresAt: view.LeaseExpiresAt, Task: &view, Queued: tx.queuedFor(),
 	}
 }
@@ -175,7 +175,7 @@ func (tx *Tx) lost(found []obstacle, t *task, c *claimant) api.TaskClaim {
 	claim := api.TaskClaim{Queued: tx.queuedFor(), Wakes: wakes.first(tx, pendingFor+c.ID, mostWakes)}
 	claim.Obstacles, claim.Reasons = tx.explain(found, t, c)
 	if t != nil {
-		claim.TaskID, claim.OwnerAgentID, claim.LeaseExpiresAt = t.ID, t.Owner, tx.leaseEnd(t)
+		claim.TaskID, claim.OwnerAgentID, claim.LeaseExpiresAt = t.ID, t.owner(), tx.leaseEnd(t)
 	}
 	return claim
 }
@@ -184,7 +184,7 @@ func (tx *Tx) lost(found []obstacle, t *task, c *claimant) api.TaskClaim {
 // generation. One who has offered the task to another does not hold it meanwhile.
 func (tx *Tx) heldTask(id string, generation int64) (*task, *grant, error) {
 	t, err := tx.task(id)
-	if err != nil || t.Owner == "" || t.Generation != generation || t.past().Handoff != "" {
+	if err != nil || t.owner() == "" || t.generation() != generation || t.past().Handoff != "" {
 		return t, nil, err
 	}
 	g := tx.heldGrant(generation)
@@ -200,7 +200,7 @@ func (tx *Tx) mustHold(id string, generation int64) (*task, error) {
 	switch {
 	case err != nil || g != nil:
 		return t, err
-	case t.Generation == generation && t.past().Handoff != "" && t.Owner == tx.who.AgentID:
+	case t.generation() == generation && t.past().Handoff != "" && t.owner() == tx.who.AgentID:
 		return t, api.ErrLeaseLost.With("you have offered task %s in handoff %s; it is yours again only if that is rejected", t.ID, t.past().Handoff)
 	}
 	return t, errLeaseLost(generation)

@@ -40,8 +40,8 @@ func cancelTask(tx *Tx, r api.CancelTask) (api.Task, error) {
 		return api.Task{}, wrongStatus(old, "only an unfinished task can be cancelled")
 	}
 	t, e := *old, event{Type: api.TaskCancelled, Detail: r.Reason}
-	if t.Owner != "" {
-		e.Generation = t.Generation
+	if t.owner() != "" {
+		e.Generation = t.generation()
 	}
 	if r.Force {
 		tx.endClaim(&t, resourceReleased)

@@ -152,8 +152,8 @@ func (tx *Tx) traceDependencies(t *task, obstacles []api.Obstacle) {
 // summarise answers in a sentence. onlyAgents says that nothing in the task itself is in the way.
 func summarise(t *task, e *api.Explanation, onlyAgents bool) string {
 	switch {
-	case t.Owner != "" && t.past().Handoff == "":
-		return fmt.Sprintf("%s is running: %s holds it.", t.ID, t.Owner)
+	case t.owner() != "" && t.past().Handoff == "":
+		return fmt.Sprintf("%s is running: %s holds it.", t.ID, t.owner())
 	case len(e.Obstacles) == 0 && len(e.EligibleAgents) > 0:
 		return fmt.Sprintf("%s is ready, and waits only to be claimed, by %s.", t.ID, strings.Join(e.EligibleAgents, " or "))
 	case len(e.Obstacles) == 0:

@@ -79,7 +79,8 @@ func (tx *Tx) importTask(in *api.ImportedTask, order int64, onExisting api.OnExi
 		return err
 	}
 	if old != nil {
-		t.Node, t.Unmet, t.Stopped, t.Alarm, t.Updated = old.Node, old.Unmet, old.Stopped, old.Alarm, cmp.Or(instantOf(in.UpdatedAt), old.Updated)
+		t.Node, t.Changed, t.Unmet, t.Stopped, t.Alarm = old.Node, old.Changed, old.Unmet, old.Stopped, old.Alarm
+		t.Updated = cmp.Or(instantOf(in.UpdatedAt), old.Updated)
 		switch {
 		case bytes.Equal(api.Pack(&t), api.Pack(old)):
 			result.Skipped = append(result.Skipped, t.ID)
@@ -89,10 +90,10 @@ func (tx *Tx) importTask(in *api.ImportedTask, order int64, onExisting api.OnExi
 			return nil
 		}
 		result.Replaced++
-		t.Updated = cmp.Or(instantOf(in.UpdatedAt), tx.wall)
+		t.Updated, t.Changed = cmp.Or(instantOf(in.UpdatedAt), tx.wall), 0
 		deleteUnder(tx, history, t.key())
 	}
-	if err := cmp.Or(tx.rewire(&t, had.Dependencies, &spec), tx.passGeneration(t.Generation)); err != nil {
+	if err := cmp.Or(tx.rewire(&t, had.Dependencies, &spec), tx.passGeneration(t.generation())); err != nil {
 		return err
 	}
 	tx.linkActions(&t, spec.IdempotencyKeys)
@@ -122,13 +123,13 @@ func (tx *Tx) importedTask(in *api.ImportedTask, order int64, created instant) (
 	err := tx.cleanSpec(&d.TaskSpec)
 	t := task{
 		Project: tx.who.Project, Order: order, Status: cmp.Or(in.Status, api.Planned),
-		Revision: max(in.Revision, 1), Generation: in.LeaseGeneration, Updated: cmp.Or(instantOf(in.UpdatedAt), tx.wall),
+		Revision: max(in.Revision, 1), Updated: cmp.Or(instantOf(in.UpdatedAt), tx.wall),
 	}
 	t.setDossier(d)
 	c := course{
 		Attempts: in.Attempts, LostLeases: in.LostLeases, Failures: in.Failures, Evidence: in.Evidence, Result: in.Result, Reason: in.Reason,
 		Claimed: instantOf(in.ClaimedAt), Executor: cmp.Or(in.OwnerAgentID, in.ExecutorAgentID), PolicyVersion: in.PolicyVersion,
-		Checkpoint: in.Checkpoint, CodeRevision: in.CodeRevision, Rejection: in.RejectionNote, Approvals: in.Approvals,
+		Checkpoint: in.Checkpoint, CodeRevision: in.CodeRevision, Rejection: in.RejectionNote, Approvals: in.Approvals, Generation: in.LeaseGeneration,
 	}
 	if t.Status == api.Planned {
 		c.RetryAt, c.ReservedFor, c.ReservedUntil = instantOf(in.RetryAt), in.ReservedFor, instantOf(in.ReservedUntil)

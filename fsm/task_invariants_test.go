@@ -29,9 +29,9 @@ func tasksAreConsistent(tx *Tx) error {
 			return fmt.Errorf("task %s counts %d unmet dependencies, and has %v", t.ID, t.Unmet, unmet)
 		case t.Status == api.Planned && !due && t.Stopped != (len(tx.stops(t)) > 0):
 			return fmt.Errorf("task %s has stopped=%v, and the stops %v", t.ID, t.Stopped, tx.stops(t))
-		case (t.Status == api.InProgress) != (t.Owner != ""), t.Owner != "" && tx.grantOn(t) == nil, c.Fenced && tx.grantOn(t) == nil:
-			return fmt.Errorf("task %s is %s with the owner %q and the grant %v", t.ID, t.Status, t.Owner, tx.grantOn(t))
-		case c.Handoff != "" && (t.Owner == "" || handoffs.get(tx, t.Project, c.Handoff).Item.Status != api.OfferPending):
+		case (t.Status == api.InProgress) != (t.owner() != ""), t.owner() != "" && tx.grantOn(t) == nil, c.Fenced && tx.grantOn(t) == nil:
+			return fmt.Errorf("task %s is %s with the owner %q and the grant %v", t.ID, t.Status, t.owner(), tx.grantOn(t))
+		case c.Handoff != "" && (t.owner() == "" || handoffs.get(tx, t.Project, c.Handoff).Item.Status != api.OfferPending):
 			return fmt.Errorf("task %s names the dead handoff %s", t.ID, c.Handoff)
 		case t.satisfies() && t.dossier().Seq != 0 && len(c.Approvals) < t.terms().Approvals:
 			return fmt.Errorf("task %s is done with %d of %d approvals", t.ID, len(c.Approvals), t.terms().Approvals)

@@ -71,8 +71,8 @@ var tasksInOrder = tasks.ByEach(func(t *task, keys []store.Key) []store.Key {
 	s, rank := t.stage(), t.rank()
 	add := func(list string) { keys = append(keys, listKey(t.Project, list, s)+rank) }
 	add(everyTask)
-	if t.Owner != "" {
-		add(heldBy + t.Owner)
+	if t.owner() != "" {
+		add(heldBy + t.owner())
 	}
 	if t.past().Gate != nil {
 		add(parkedTasks)
@@ -130,7 +130,7 @@ func listTasks(tx *Tx, r api.ListTasks) (list api.TaskList, err error) {
 		return tx.tasksOn(narrowestList(&r), stages, from)
 	}, func(t *task) (api.Task, bool) {
 		t = tx.current(tasks.Get(tx.DB, t.key())) // an earlier row's lapse may have changed it
-		if !slices.Contains(stages, t.stage()) || r.OwnerAgentID != "" && t.Owner != r.OwnerAgentID || r.Parked && t.past().Gate == nil ||
+		if !slices.Contains(stages, t.stage()) || r.OwnerAgentID != "" && t.owner() != r.OwnerAgentID || r.Parked && t.past().Gate == nil ||
 			r.ParentTaskID != "" && t.terms().Parent != r.ParentTaskID || r.Label != "" && !slices.Contains(t.Labels, r.Label) {
 			return api.Task{}, false
 		}

@@ -27,14 +27,14 @@ func (tx *Tx) tellWaiters(old, t *task) {
 	if waiters.Len(tx.DB) == 0 {
 		return
 	}
-	if old != nil && old.Owner != "" && old.Owner != t.Owner {
-		if a := agents.Get(tx.DB, store.K(t.Project, old.Owner)); a != nil && (a.MaxConcurrent > 0 || old.terms().Cost > 0) {
+	if old != nil && old.owner() != "" && old.owner() != t.owner() {
+		if a := agents.Get(tx.DB, store.K(t.Project, old.owner())); a != nil && (a.MaxConcurrent > 0 || old.terms().Cost > 0) {
 			tx.stirAgent(a)
 		}
 	}
-	if queue := taskQueue(t.Project, t.ID); t.Owner == "" && queued.First(tx.DB, queue) != nil {
+	if queue := taskQueue(t.Project, t.ID); t.owner() == "" && queued.First(tx.DB, queue) != nil {
 		tx.stir(func(tx *Tx) {
-			tx.serveQueue(queue, func() bool { now := tasks.Get(tx.DB, t.key()); return now == nil || now.Owner == "" })
+			tx.serveQueue(queue, func() bool { now := tasks.Get(tx.DB, t.key()); return now == nil || now.owner() == "" })
 		})
 	}
 }

@@ -46,7 +46,7 @@ func releaseTask(tx *Tx, r api.ReleaseTask) (api.TaskRelease, error) {
 		c.Result = r.Result
 	}
 	assignDocument(&c.Checkpoint, r.Checkpoint)
-	e := event{Type: api.TaskReleased, Generation: t.Generation, Detail: r.Reason, CodeRevision: c.CodeRevision}
+	e := event{Type: api.TaskReleased, Generation: t.generation(), Detail: r.Reason, CodeRevision: c.CodeRevision}
 	switch t.Status = r.Status; r.Status {
 	case api.Done, api.DonePendingVerification:
 		if err := tx.checkCompletion(&t); err != nil {

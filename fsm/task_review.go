@@ -106,7 +106,7 @@ func rejectTask(tx *Tx, r api.RejectTask) (api.Verdict, error) {
 
 func (tx *Tx) judge(t task, eventType, detail string) api.Verdict {
 	c := t.past()
-	tx.saveTask(t, event{Type: eventType, Generation: t.Generation, Detail: detail, CodeRevision: c.CodeRevision})
+	tx.saveTask(t, event{Type: eventType, Generation: t.generation(), Detail: detail, CodeRevision: c.CodeRevision})
 	return api.Verdict{TaskID: t.ID, Status: t.Status, Revision: t.Revision, Approvals: c.Approvals, RequiredApprovals: t.approvalsNeeded(), PolicyVersion: c.PolicyVersion}
 }
 

@@ -35,10 +35,10 @@ func (tx *Tx) current(t *task) *task {
 
 // grantOn returns the grant that holds t, be it live, lapsed or fenced, or nil.
 func (tx *Tx) grantOn(t *task) *grant {
-	if t.Owner == "" && !t.past().Fenced {
+	if t.owner() == "" && !t.past().Fenced {
 		return nil
 	}
-	return grants.Get(tx.DB, store.N(t.Generation))
+	return grants.Get(tx.DB, store.N(t.generation()))
 }
 
 // saveTask stores a changed task, with the event that says why.
@@ -68,6 +68,9 @@ func (tx *Tx) reconsider(project, id string) {
 func (tx *Tx) replaceTask(old *task, t task) *task {
 	t.Stopped = t.Status == api.Planned && len(tx.stops(&t)) > 0
 	tx.setAlarm(&t)
+	if t.Changed == 0 {
+		t.Changed = nodeChanges.Next(tx.DB)
+	}
 	saved := tasks.Put(tx.DB, t)
 	tx.recount(old, saved)
 	tx.moveInLines(old, saved)
@@ -90,7 +93,7 @@ func (tx *Tx) taskView(t *task) api.Task {
 	d, c := t.dossier(), t.past()
 	d.Parked = c.Gate != nil
 	view := api.Task{
-		TaskSpec: d.TaskSpec, Status: t.Status, Revision: t.Revision, Ready: t.ready(), OwnerAgentID: t.Owner, LeaseGeneration: t.Generation,
+		TaskSpec: d.TaskSpec, Status: t.Status, Revision: t.Revision, Ready: t.ready(), OwnerAgentID: t.owner(), LeaseGeneration: t.generation(),
 		Attempts: c.Attempts, LostLeases: c.LostLeases, Failures: c.Failures, Evidence: c.Evidence, Result: c.Result, Reason: c.Reason,
 		CreatedBy: d.CreatedBy, CreatedAt: d.Created.time(), UpdatedAt: t.Updated.time(), SessionID: d.SessionID,
 		ClaimedAt: c.Claimed.time(), ExecutorAgentID: c.Executor, PolicyVersion: c.PolicyVersion, Checkpoint: c.Checkpoint,
@@ -103,7 +106,7 @@ func (tx *Tx) taskView(t *task) api.Task {
 
 // leaseEnd returns when t's claim ends, if it is held.
 func (tx *Tx) leaseEnd(t *task) time.Time {
-	if t.Owner == "" {
+	if t.owner() == "" {
 		return time.Time{}
 	}
 	return tx.shown(tx.grantOn(t).Deadline)

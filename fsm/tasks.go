@@ -27,12 +27,11 @@ type task struct {
 	Unmet       int32          `cbor:"10,keyasint,omitempty"` // how many of its dependencies are not done
 	Stopped     bool           `cbor:"11,keyasint,omitempty"` // it is planned, and [Tx.stops] has something
 	Alarm       instant        `cbor:"12,keyasint,omitempty"` // when time alone next changes who may claim it
-	Owner       string         `cbor:"13,keyasint,omitempty"`
-	Generation  int64          `cbor:"14,keyasint,omitempty"`
 	Terms       *terms         `cbor:"15,keyasint,omitempty"`
 	Course      *course        `cbor:"16,keyasint,omitempty"`
 	Node        int64          `cbor:"17,keyasint,omitempty"` // the seq of the event that brought it, and so of its node
 	Updated     instant        `cbor:"18,keyasint,omitempty"`
+	Changed     int64          `cbor:"19,keyasint,omitempty"` // its node's place in the feed; 0 asks [Tx.replaceTask] for a new one
 }
 
 // dossier is what a task's creator gave, and who that was.
@@ -91,6 +90,8 @@ type course struct {
 	ReservedFor   string          `cbor:"22,keyasint,omitempty"`
 	ReservedUntil instant         `cbor:"23,keyasint,omitempty"` // 0 until nothing else stops the task
 	ArchivedFrom  api.TaskStatus  `cbor:"24,keyasint,omitempty"`
+	Owner         string          `cbor:"25,keyasint,omitempty"`
+	Generation    int64           `cbor:"26,keyasint,omitempty"` // of its last claim
 }
 
 var (
@@ -107,6 +108,9 @@ func (t *task) terms() *terms { return cmp.Or(t.Terms, &noTerms) }
 
 // past returns the task's course, for reading.
 func (t *task) past() *course { return cmp.Or(t.Course, &noCourse) }
+
+func (t *task) owner() string     { return t.past().Owner }
+func (t *task) generation() int64 { return t.past().Generation }
 
 // edit gives t, which must be a copy, a course of its own to change.
 func (t *task) edit() *course {
@@ -165,7 +169,7 @@ func (t *task) setDossier(d dossier) {
 		t.Terms = new(m)
 	}
 	d.TaskID, d.Description, d.Priority, d.Labels, d.Parked = "", "", 0, nil, false
-	t.Packed = api.Pack(d)
+	t.Packed, t.Changed = api.Pack(d), 0
 }
 
 // amend changes the dossier of t, which must be a copy.

@@ -25,7 +25,7 @@ type token struct {
 
 var (
 	tokenNumbers  = store.NewCounter("token_ids")
-	tokens        = store.NewTable("tokens", func(t *token) store.Key { return store.Key(t.Digest) })
+	tokens        = store.NewTable("tokens", func(t *token) store.Key { return store.Key(t.Digest) }).Hashed()
 	tokensByID    = tokens.By(func(t *token) store.Key { return store.K(t.ID) })
 	tokensByAgent = tokens.By(func(t *token) store.Key { return store.K(t.AgentID, t.Project) })
 	tokensByAge   = tokens.By(func(t *token) store.Key { return store.N(t.Number) })

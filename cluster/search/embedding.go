@@ -82,7 +82,8 @@ func (s *Service) embed(ctx context.Context, batch []fsm.NodeChange) (r api.Stor
 			s.config.Logger.Warn("the embeddings endpoint refuses a record, which only its words will find", "project", n.Project, "seq", n.Seq)
 			continue
 		}
-		r.Seqs, r.Embeddings = append(r.Seqs, n.Seq), append(r.Embeddings, n.Embedding(s.model, index.Quantise(vectors[i])))
+		r.Projects, r.Seqs = append(r.Projects, n.Project), append(r.Seqs, n.Seq)
+		r.Embeddings = append(r.Embeddings, n.Embedding(s.model, index.Quantise(vectors[i])))
 	}
 	return r, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -91,9 +90,8 @@ func placeFlags(flags *pflag.FlagSet, p *folder.Place) {
 }
 
 func serve(ctx context.Context, config server.Config) error {
-	usual := debug.SetGCPercent(400) // most of what loading a snapshot allocates stays, so collecting is wasted
+	go paceCollector(ctx)
 	s, err := server.Start(ctx, config)
-	debug.SetGCPercent(usual)
 	if errors.Is(err, context.Canceled) { // while it waited for its peers
 		return nil
 	} else if err != nil {

@@ -6,7 +6,6 @@ package store
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/tidwall/btree"
 )
@@ -18,18 +17,10 @@ var (
 	treeCount    int // one for each table and index
 )
 
-// record points to a V of its table, which only the methods of [Table] and [Index] convert. The trees
-// are not typed, because compiling a B-tree for each kind of record takes minutes, and not of any,
-// because that would double the size of each value.
-type record = unsafe.Pointer
-
-// tree holds a table's or an index's entries.
-type tree = btree.Map[Key, record]
-
 // DB is one state. It is not safe for concurrent use, but a [DB.Copy] shares
 // nothing that changes.
 type DB struct {
-	trees    []*tree
+	trees    []tree
 	counters []int64
 	bytes    int64
 	journal  []change
@@ -48,9 +39,14 @@ type change struct {
 
 // New returns an empty state.
 func New() *DB {
-	db := &DB{trees: make([]*tree, treeCount), counters: make([]int64, len(counterNames))}
+	db := &DB{trees: make([]tree, treeCount), counters: make([]int64, len(counterNames))}
 	for i := range db.trees {
-		db.trees[i] = new(tree)
+		db.trees[i].Map = new(btree.Map[Key, record])
+	}
+	for _, t := range tables {
+		if t.hashed {
+			db.trees[t.primary].byHash = map[Key]record{}
+		}
 	}
 	return db
 }
@@ -59,9 +55,9 @@ func New() *DB {
 // It counts as a write to db. The copy has no indexes, so that the writes that follow
 // need not copy those.
 func (db *DB) Copy() *DB {
-	c := &DB{trees: make([]*tree, len(db.trees)), counters: slices.Clone(db.counters), bytes: db.bytes}
+	c := &DB{trees: make([]tree, len(db.trees)), counters: slices.Clone(db.counters), bytes: db.bytes}
 	for _, t := range tables {
-		c.trees[t.primary] = db.trees[t.primary].Copy()
+		c.trees[t.primary].Map = db.trees[t.primary].Copy()
 	}
 	return c
 }

@@ -45,11 +45,6 @@ func newSlot() slot {
 	return slot(treeCount - 1)
 }
 
-func (s slot) get(db *DB, key Key) record {
-	r, _ := db.trees[s].Get(key)
-	return r
-}
-
 func (s slot) first(db *DB, prefix Key) (first record) {
 	s.ascend(db, prefix, prefix, func(_ Key, r record) bool {
 		first = r

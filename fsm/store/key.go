@@ -20,23 +20,25 @@ func K(texts ...string) Key {
 
 // N starts a key from a number.
 func N(n int64) Key {
-	var b [8]byte
-	binary.BigEndian.PutUint64(b[:], uint64(n)^1<<63)
-	return Key(b[:])
+	return Key(appendInt(make([]byte, 0, 8), n))
+}
+
+func appendInt(key []byte, n int64) []byte {
+	return binary.BigEndian.AppendUint64(key, uint64(n)^1<<63)
 }
 
 // Text adds a text, which may not hold a NUL.
 func (k Key) Text(text string) Key { return k + Key(text) + "\x00" }
 
 // Int adds a number.
-func (k Key) Int(n int64) Key { return k + N(n) }
+func (k Key) Int(n int64) Key { return Key(appendInt(append(make([]byte, 0, 96), k...), n)) }
 
 // Float adds a number that may have a fraction. Both zeros are the same part.
 func (k Key) Float(f float64) Key {
 	if f < 0 {
-		return k + N(int64(^math.Float64bits(f)^1<<63))
+		return k.Int(int64(^math.Float64bits(f) ^ 1<<63))
 	}
-	return k + N(int64(math.Float64bits(math.Abs(f))))
+	return k.Int(int64(math.Float64bits(math.Abs(f))))
 }
 
 // End returns the first key that sorts after k and all that extends it, or the

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"sync"
 	"time"
+	"unsafe"
 )
 
 const (
@@ -14,16 +15,11 @@ const (
 
 // Size estimates the memory that a record takes. It depends on the record's
 // content alone, so fields added by a later release do not change it.
-func Size(record any) int64 {
-	if record == nil {
-		return 0
-	}
-	return recordOverhead + measureOf(reflect.TypeOf(record))(reflect.ValueOf(record))
-}
+func Size[V any](v *V) int64 { return recordOverhead + measureOf(reflect.TypeFor[V]())(record(v)) }
 
-// measure returns the size of a value's content. It is built once for each type,
-// so that a write looks only at the fields that can have any.
-type measure func(reflect.Value) int64
+// measure returns the size of the content of the value at an address. It is built once for
+// each type, so that a write looks only at the fields that can have any.
+type measure func(unsafe.Pointer) int64
 
 var measures sync.Map
 
@@ -38,71 +34,73 @@ func measureOf(t reflect.Type) measure {
 // lazily builds a measure at its first use, which allows for recursive types and keeps start-up cheap.
 func lazily(t reflect.Type) measure {
 	build := sync.OnceValue(func() measure { return newMeasure(t) })
-	return func(v reflect.Value) int64 { return build()(v) }
+	return func(p unsafe.Pointer) int64 { return build()(p) }
 }
 
 func newMeasure(t reflect.Type) measure {
 	switch t.Kind() {
 	case reflect.String:
-		return func(v reflect.Value) int64 { return int64(v.Len()) }
+		return func(p unsafe.Pointer) int64 { return int64(len(*(*string)(p))) }
 	case reflect.Pointer:
 		target := measureOf(t.Elem())
-		return func(v reflect.Value) int64 {
-			if v.IsNil() {
+		return func(p unsafe.Pointer) int64 {
+			if p = *(*unsafe.Pointer)(p); p == nil {
 				return 0
 			}
-			return target(v.Elem())
+			return target(p)
 		}
 	case reflect.Struct:
 		return structMeasure(t)
 	case reflect.Slice:
 		return sliceMeasure(t.Elem())
 	case reflect.Map:
-		ofKey, ofItem := measureOf(t.Key()), measureOf(t.Elem())
-		return func(v reflect.Value) (size int64) {
-			for entries := v.MapRange(); entries.Next(); {
-				size += itemOverhead + ofKey(entries.Key()) + ofItem(entries.Value())
-			}
-			return size
-		}
+		return mapMeasure(t)
 	default:
-		return func(reflect.Value) int64 { return 0 }
+		return func(unsafe.Pointer) int64 { return 0 }
 	}
 }
 
 func isNumber(t reflect.Type) bool { return t.Kind() <= reflect.Float64 }
 
 func sliceMeasure(item reflect.Type) measure {
-	if each := int64(item.Size()); isNumber(item) {
-		return func(v reflect.Value) int64 { return int64(v.Len()) * each }
+	each := int(item.Size())
+	if isNumber(item) {
+		return func(p unsafe.Pointer) int64 { return int64(len(*(*[]struct{})(p)) * each) }
 	}
 	ofItem := measureOf(item)
-	return func(v reflect.Value) (size int64) {
-		for i := range v.Len() {
-			size += itemOverhead + ofItem(v.Index(i))
+	return func(p unsafe.Pointer) (size int64) {
+		items := *(*[]struct{})(p)
+		for i := range items {
+			size += itemOverhead + ofItem(unsafe.Add(unsafe.Pointer(unsafe.SliceData(items)), i*each))
+		}
+		return size
+	}
+}
+
+func mapMeasure(t reflect.Type) measure {
+	ofKey, ofItem := measureOf(t.Key()), measureOf(t.Elem())
+	return func(p unsafe.Pointer) (size int64) {
+		key, item := reflect.New(t.Key()), reflect.New(t.Elem())
+		for entries := reflect.NewAt(t, p).Elem().MapRange(); entries.Next(); {
+			key.Elem().SetIterKey(entries)
+			item.Elem().SetIterValue(entries)
+			size += itemOverhead + ofKey(key.UnsafePointer()) + ofItem(item.UnsafePointer())
 		}
 		return size
 	}
 }
 
 func structMeasure(t reflect.Type) measure {
-	var texts, others []int
-	var ofOthers []measure
+	var offsets []uintptr
+	var fields []measure
 	for field := range t.Fields() {
-		switch ft := field.Type; {
-		case t == reflect.TypeFor[time.Time]() || isNumber(ft) || ft.Size() == 0:
-		case ft.Kind() == reflect.String || ft.Kind() == reflect.Slice && ft.Elem().Kind() == reflect.Uint8:
-			texts = append(texts, field.Index[0])
-		default:
-			others, ofOthers = append(others, field.Index[0]), append(ofOthers, newMeasure(ft))
+		if ft := field.Type; t != reflect.TypeFor[time.Time]() && !isNumber(ft) && ft.Size() > 0 {
+			offsets, fields = append(offsets, field.Offset), append(fields, newMeasure(ft))
 		}
 	}
-	return func(v reflect.Value) (size int64) {
-		for _, i := range texts {
-			size += int64(v.Field(i).Len())
-		}
-		for n, i := range others {
-			size += ofOthers[n](v.Field(i))
+	return func(p unsafe.Pointer) (size int64) {
+		for i, offset := range offsets {
+			size += fields[i](unsafe.Add(p, offset))
 		}
 		return size
 	}

@@ -110,13 +110,13 @@ func (t *table) decode(chunk []byte) (decoded, error) {
 		for _, ix := range t.indexes {
 			keys = ix.keys(r, keys[:0])
 			for _, k := range keys {
-				entries = append(entries, entry{ix.slot, k + key, r})
+				entries = append(entries, entry{ix.slot, ix.entryKey(k, key), r})
 			}
 		}
 	}
 	return func(db *DB) {
 		for _, e := range entries {
-			db.trees[e.slot].Load(e.key, e.record)
+			db.trees[e.slot].load(e.key, e.record)
 		}
 		db.bytes += size
 	}, nil

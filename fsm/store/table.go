@@ -20,11 +20,20 @@ type table struct {
 	key     func(record) Key
 	indexes []secondary
 	measure measure // nil if the table is unmetered
+	hashed  bool
 }
 
 type secondary struct {
-	slot slot
-	keys func(r record, keys []Key) []Key
+	slot   slot
+	keys   func(r record, keys []Key) []Key
+	unique bool
+}
+
+func (ix *secondary) entryKey(key, primary Key) Key {
+	if ix.unique {
+		return key
+	}
+	return key + primary
 }
 
 // NewTable declares a table. Snapshots know it by its name, and its records'
@@ -38,13 +47,19 @@ func newTable(name string, typ reflect.Type, key func(record) Key) *table {
 	if tables[name] != nil {
 		panic("store: table " + name + " is declared twice")
 	}
-	tables[name] = &table{primary: newSlot(), typ: typ, key: key, measure: measureOf(reflect.PointerTo(typ))}
+	tables[name] = &table{primary: newSlot(), typ: typ, key: key, measure: measureOf(typ)}
 	return tables[name]
 }
 
 // Unmetered leaves the table, which must have a bound of its own, out of [DB.Bytes].
 func (t Table[V]) Unmetered() Table[V] {
 	t.table.measure = nil
+	return t
+}
+
+// Hashed speeds up [Table.Get] at the cost of writes and memory, for a table that most calls read.
+func (t Table[V]) Hashed() Table[V] {
+	t.table.hashed = true
 	return t
 }
 
@@ -59,6 +74,14 @@ func (t Table[V]) By(key func(*V) Key) Index[V] {
 	})}
 }
 
+// ByUnique is By for a key that no two records share. Its entries are smaller, as their
+// keys do not end in the primary key.
+func (t Table[V]) ByUnique(key func(*V) Key) Index[V] {
+	ix := t.By(key)
+	t.table.indexes[len(t.table.indexes)-1].unique = true
+	return ix
+}
+
 // ByEach declares an index that has each record under every key that keys appends.
 func (t Table[V]) ByEach(keys func(v *V, keys []Key) []Key) Index[V] {
 	return Index[V]{t.table.addIndex(func(r record, list []Key) []Key { return keys((*V)(r), list) })}
@@ -66,12 +89,12 @@ func (t Table[V]) ByEach(keys func(v *V, keys []Key) []Key) Index[V] {
 
 func (t *table) addIndex(keys func(record, []Key) []Key) slot {
 	s := newSlot()
-	t.indexes = append(t.indexes, secondary{s, keys})
+	t.indexes = append(t.indexes, secondary{slot: s, keys: keys})
 	return s
 }
 
 // Get returns the record with that primary key, or nil.
-func (t Table[V]) Get(db *DB, key Key) *V { return (*V)(t.slot.get(db, key)) }
+func (t Table[V]) Get(db *DB, key Key) *V { return (*V)(db.trees[t.slot].get(key)) }
 
 // Put stores v in place of any record with its primary key, and returns the stored record.
 func (t Table[V]) Put(db *DB, v V) *V {
@@ -92,17 +115,13 @@ func (t *table) size(r record) int64 {
 	if r == nil || t.measure == nil {
 		return 0
 	}
-	return recordOverhead + t.measure(reflect.NewAt(t.typ, r))
+	return recordOverhead + t.measure(r)
 }
 
 // replace stores r, or deletes if it is nil, and returns what was there.
 func (t *table) replace(db *DB, key Key, r record) (old record) {
 	db.changes++
-	if r == nil {
-		old, _ = db.trees[t.primary].Delete(key)
-	} else {
-		old, _ = db.trees[t.primary].Set(key, r)
-	}
+	old = db.trees[t.primary].set(key, r)
 	db.bytes += t.size(r) - t.size(old)
 	for _, ix := range t.indexes {
 		before := db.keys[:0]
@@ -115,11 +134,11 @@ func (t *table) replace(db *DB, key Key, r record) (old record) {
 		}
 		for _, k := range before {
 			if !slices.Contains(after, k) {
-				db.trees[ix.slot].Delete(k + key)
+				db.trees[ix.slot].set(ix.entryKey(k, key), nil)
 			}
 		}
 		for _, k := range after {
-			db.trees[ix.slot].Set(k+key, r)
+			db.trees[ix.slot].set(ix.entryKey(k, key), r)
 		}
 		if need := len(before) + len(after); need > cap(db.keys) {
 			db.keys = make([]Key, 0, 2*need)

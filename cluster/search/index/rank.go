@@ -92,10 +92,10 @@ var tallies = sync.Pool{New: func() any { return new(tally) }}
 
 // byText ranks by BM25. Its corpus is the admitted groups that have any of the terms.
 func (s *scope[Group]) byText(terms []string, limit int) []scored {
-	var lists []*postings
+	var lists []postings
 	var frequencies []float64
 	for _, term := range terms {
-		if p := s.terms[term]; p != nil {
+		if p := s.terms.find(term); p.data != nil {
 			count := 0
 			for number := range p.all() {
 				if s.has(number) {
