@@ -120,6 +120,10 @@ func (s *Struct) Field(name string) *Field {
 
 var structs sync.Map
 
+func fieldsOf(t reflect.Type) func() *Struct {
+	return sync.OnceValue(func() *Struct { return StructOf(t) })
+}
+
 // StructOf describes the struct type t.
 func StructOf(t reflect.Type) *Struct {
 	if s, ok := structs.Load(t); ok {

@@ -66,6 +66,8 @@ type Op struct {
 	Uncontested bool
 
 	Request, Result reflect.Type
+	// RequestFields and ResultFields are [StructOf] those, without its search.
+	RequestFields, ResultFields func() *Struct
 }
 
 // Operation ties an [Op] to its Go types, so that handlers and callers are
@@ -83,6 +85,7 @@ func declare[Request, Result any](op Op) Operation[Request, Result] {
 		panic(fmt.Sprintf("api: operation %s (%d) is declared twice", op.Name, op.Code))
 	}
 	op.Request, op.Result = reflect.TypeFor[Request](), reflect.TypeFor[Result]()
+	op.RequestFields, op.ResultFields = fieldsOf(op.Request), fieldsOf(op.Result)
 	opsByName[op.Name], opsByCode[op.Code] = &op, &op
 	return Operation[Request, Result]{&op}
 }
@@ -134,7 +137,7 @@ func (op *Op) NewResult() any { return reflect.New(op.Result).Interface() }
 
 // Wait returns how long the request (a pointer) asks to wait.
 func (op *Op) Wait(request any) time.Duration {
-	if f := StructOf(op.Request).wait; f != nil {
+	if f := op.RequestFields().wait; f != nil {
 		return time.Duration(f.In(reflect.ValueOf(request).Elem()).Int())
 	}
 	return 0

@@ -94,7 +94,7 @@ func (ids campaignIDs) texts(f *api.Field) []string {
 // requests returns an operation's valid requests that have its required fields, and one
 // field more or other, with each of the values that might reach the campaign.
 func (ids campaignIDs) requests(op *api.Op) (requests []any) {
-	fields := api.StructOf(op.Request).Fields
+	fields := op.RequestFields().Fields
 	made := map[string]bool{}
 	try := func(varied *api.Field, text string) {
 		request := op.NewRequest()

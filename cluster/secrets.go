@@ -12,7 +12,7 @@ import (
 // hideSecrets replaces each secret in a request (a pointer) by its digest in hex,
 // and reports whether there were any.
 func hideSecrets(op *api.Op, request any) bool {
-	fields := api.StructOf(op.Request).Secrets
+	fields := op.RequestFields().Secrets
 	for _, f := range fields {
 		v := f.In(reflect.ValueOf(request).Elem())
 		v.SetString(hex.EncodeToString(api.Digest(v.String())))
@@ -22,7 +22,7 @@ func hideSecrets(op *api.Op, request any) bool {
 
 // newSecret returns what the rule of op needs to issue a secret, if it issues one.
 func (n *Node) newSecret(op *api.Op) *fsm.Secret {
-	if len(api.StructOf(op.Result).Secrets) == 0 {
+	if len(op.ResultFields().Secrets) == 0 {
 		return nil
 	}
 	nonce := trust.NewNonce()
@@ -32,7 +32,7 @@ func (n *Node) newSecret(op *api.Op) *fsm.Secret {
 // revealSecrets replaces the nonce that starts each secret field of a packed result.
 // Every node has the cluster secret, so any leader gives a retry the same answer.
 func (n *Node) revealSecrets(op *api.Op, body []byte) []byte {
-	fields := api.StructOf(op.Result).Secrets
+	fields := op.ResultFields().Secrets
 	if len(fields) == 0 {
 		return body
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync/atomic"
@@ -31,20 +32,36 @@ type growth struct {
 func (g *growth) add(bytes int, least int64, membersChanged bool) {
 	g.entries.Add(1)
 	state := g.stateBytes.Load()
-	if g.logBytes.Add(int64(bytes+entryOverhead)) >= max(least, state/replayCost) || membersChanged && state < least {
+	if g.logBytes.Add(int64(bytes+entryOverhead)) >= g.limit(least) || membersChanged && state < least {
 		nudge(g.due)
+	}
+}
+
+func (g *growth) limit(least int64) int64 { return max(least, g.stateBytes.Load()/replayCost) }
+
+// await returns when a snapshot is due, or false if ctx ends. One is taken early in a lull, as
+// after an import, when it delays nobody and shortens the next restart.
+func (g *growth) await(ctx context.Context, least int64) bool {
+	const lull, share, trickle = 2 * time.Second, 4, 64 << 10
+	for {
+		before := g.logBytes.Load()
+		select {
+		case <-ctx.Done():
+			return false
+		case <-g.due:
+			return true
+		case <-time.After(lull):
+			if now := g.logBytes.Load(); now >= g.limit(least)/share && now-before < trickle {
+				return true
+			}
+		}
 	}
 }
 
 func (n *Node) keepSnapshots() {
 	const leastTrailing = 256
 	g := &n.replica.growth
-	for {
-		select {
-		case <-n.ctx.Done():
-			return
-		case <-g.due:
-		}
+	for g.await(n.ctx, n.config.SnapshotBytes) {
 		// Keeping the log back to the snapshot before lets a follower that is sent
 		// that one, or is as far behind, catch up under full load.
 		entries, bytes := g.entries.Load(), g.logBytes.Load()

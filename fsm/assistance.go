@@ -80,8 +80,8 @@ func trialOf(t *task, r api.GetAssistance, caller string) (*api.Op, any, error) 
 	if err != nil {
 		return nil, nil, api.ErrInvalid.With("operation: %s", api.AsError(err).Message)
 	}
-	fields, request := api.StructOf(op.Request), op.NewRequest()
-	if op.Kind != api.Write || fields.Field("task_id") == nil || op == api.OpCreateTask.Op || len(fields.Secrets)+len(api.StructOf(op.Result).Secrets) > 0 {
+	fields, request := op.RequestFields(), op.NewRequest()
+	if op.Kind != api.Write || fields.Field("task_id") == nil || op == api.OpCreateTask.Op || len(fields.Secrets)+len(op.ResultFields().Secrets) > 0 {
 		return nil, nil, api.ErrInvalid.With("operation must be a write to a task that exists, such as claim_task or approve_task, and %s is not", op.Name)
 	}
 	set := func(name string, value any) {

@@ -150,7 +150,7 @@ func (tx *Tx) agentObstacles(t *task, c *claimant) (found []obstacle) {
 		found = append(found, obstacle{code: api.OutOfScope, subject: why})
 	}
 	for _, label := range c.labels {
-		if !slices.Contains(t.Labels, label) {
+		if !slices.Contains(t.brief().Labels, label) {
 			found = append(found, obstacle{code: api.LabelMismatch, subject: label})
 		}
 	}

@@ -25,7 +25,7 @@ func (tx *Tx) policyBinding(t *task) *policy {
 
 func (tx *Tx) taskSubject(t *task) subject {
 	m := t.terms()
-	return subject{policy: tx.policyBinding(t), status: t.Status, risk: m.Risk, labels: t.Labels, holder: t.owner(), resources: m.Resources}
+	return subject{policy: tx.policyBinding(t), status: t.Status, risk: m.Risk, labels: t.brief().Labels, holder: t.owner(), resources: m.Resources}
 }
 
 // subjectsOf returns the tasks that a request names or makes, or else one subject that is no task.
@@ -62,7 +62,7 @@ func (tx *Tx) subjectsOf(op *api.Op, request any) (subjects []subject) {
 // tasksNamedIn returns the ids of the tasks that a request names, itself or through a record of theirs.
 func (tx *Tx) tasksNamedIn(op *api.Op, request any) (ids []string) {
 	v := reflect.ValueOf(request).Elem()
-	for _, f := range api.StructOf(op.Request).Fields {
+	for _, f := range op.RequestFields().Fields {
 		switch value := f.In(v); f.Name {
 		case "task_id":
 			ids = append(ids, value.String())

@@ -96,7 +96,7 @@ func (r *rig) call(id *api.Identity, call api.Call) *rigCall {
 		c.err = api.AsError(err)
 		return c
 	}
-	for _, f := range api.StructOf(c.op.Request).Secrets {
+	for _, f := range c.op.RequestFields().Secrets {
 		v := f.In(reflect.ValueOf(c.request).Elem())
 		v.SetString(hex.EncodeToString(api.Digest(v.String())))
 	}
@@ -119,7 +119,7 @@ func (r *rig) call(id *api.Identity, call api.Call) *rigCall {
 }
 
 func (r *rig) write(c *rigCall, command Command) {
-	if len(api.StructOf(c.op.Result).Secrets) > 0 {
+	if len(c.op.ResultFields().Secrets) > 0 {
 		r.secrets++
 		nonce := fmt.Sprintf("secret-%d", r.secrets)
 		command.Secret = &Secret{Nonce: nonce, Digest: api.Digest(nonce)}

@@ -231,7 +231,7 @@ func (s *script) request(op *api.Op, args []string) api.Call {
 	call := api.Call{Op: op, Request: op.NewRequest()}
 	for _, arg := range args {
 		name, text, _ := strings.Cut(s.expand(arg), "=")
-		if f := api.StructOf(op.Request).Field(name); f != nil {
+		if f := op.RequestFields().Field(name); f != nil {
 			s.must(f.SetText(call.Request, text))
 		} else if f := api.StructOf(reflect.TypeOf(call.Options)).Field(name); f != nil {
 			s.must(f.SetText(&call.Options, text))

@@ -49,7 +49,7 @@ var (
 // selective reports whether some agents, or some claims, could be refused t while others get it.
 func (t *task) selective() bool {
 	m := t.terms()
-	return len(t.Labels)+len(m.Capabilities)+len(m.Resources) > 0 || m.Risk != "" || m.Authority != "" || m.Cost > 0 || t.route() != ""
+	return len(t.brief().Labels)+len(m.Capabilities)+len(m.Resources) > 0 || m.Risk != "" || m.Authority != "" || m.Cost > 0 || t.route() != ""
 }
 
 func (t *task) route() string { return cmp.Or(t.past().ReservedFor, t.terms().Assignee) }
@@ -57,7 +57,7 @@ func (t *task) route() string { return cmp.Or(t.past().ReservedFor, t.terms().As
 func (t *task) line() string {
 	m := t.terms()
 	single := []string{string(m.Risk), m.Assignee, t.past().ReservedFor, m.Authority, m.Quota, strconv.FormatFloat(m.Cost, 'g', -1, 64)}
-	return fingerprint(single, m.Capabilities, m.Resources, t.Labels)
+	return fingerprint(single, m.Capabilities, m.Resources, t.brief().Labels)
 }
 
 func (m *terms) group() string {
@@ -117,7 +117,7 @@ func (tx *Tx) mendLine(project, id string) {
 	case old == nil:
 		m := head.terms()
 		tx.offer(lines.Put(tx.DB, line{
-			Project: project, ID: id, Head: head.ID, Place: []byte(head.place()), Route: head.route(), Group: m.group(), Labels: head.Labels, Resources: m.Resources,
+			Project: project, ID: id, Head: head.ID, Place: []byte(head.place()), Route: head.route(), Group: m.group(), Labels: head.brief().Labels, Resources: m.Resources,
 		}))
 	case store.Key(old.Place) != head.place():
 		l := *old

@@ -83,7 +83,7 @@ var tasksInOrder = tasks.ByEach(func(t *task, keys []store.Key) []store.Key {
 	if s == stageLined {
 		add(inLine + t.line())
 	}
-	for _, label := range t.Labels {
+	for _, label := range t.brief().Labels {
 		add(withLabel + label)
 	}
 	return keys
@@ -93,7 +93,7 @@ func listKey(project, list string, s stage) store.Key {
 	return store.Key(project + "\x00" + list + "\x00" + string(rune(s)))
 }
 
-func (t *task) rank() store.Key { return store.Key("").Float(-t.Priority).Int(t.Order) }
+func (t *task) rank() store.Key { return store.Key("").Float(-t.brief().Priority).Int(t.Order) }
 
 // place orders tasks as tasksInOrder does.
 func (t *task) place() store.Key { return t.rank() + t.key() }
@@ -131,7 +131,7 @@ func listTasks(tx *Tx, r api.ListTasks) (list api.TaskList, err error) {
 	}, func(t *task) (api.Task, bool) {
 		t = tx.current(tasks.Get(tx.DB, t.key())) // an earlier row's lapse may have changed it
 		if !slices.Contains(stages, t.stage()) || r.OwnerAgentID != "" && t.owner() != r.OwnerAgentID || r.Parked && t.past().Gate == nil ||
-			r.ParentTaskID != "" && t.terms().Parent != r.ParentTaskID || r.Label != "" && !slices.Contains(t.Labels, r.Label) {
+			r.ParentTaskID != "" && t.terms().Parent != r.ParentTaskID || r.Label != "" && !slices.Contains(t.brief().Labels, r.Label) {
 			return api.Task{}, false
 		}
 		return view(t), true

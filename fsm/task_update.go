@@ -69,7 +69,7 @@ func updateTask(tx *Tx, r api.UpdateTask) (api.Task, error) {
 		tx.logTask(saved, event{Type: api.DependencyAdded, Ref: id, Detail: r.Reason, PolicyVersion: tx.policyVersion()})
 	}
 	// Else a task could be created harmless, and made risky behind the policy's back.
-	if why := tx.parksAtCreation(t.terms().Risk, t.Labels); why != "" && tx.parksAtCreation(old.terms().Risk, old.Labels) == "" && t.past().Gate == nil {
+	if why := tx.parksAtCreation(t.terms().Risk, t.brief().Labels); why != "" && tx.parksAtCreation(old.terms().Risk, old.brief().Labels) == "" && t.past().Gate == nil {
 		saved = tx.parkAt(*saved, "", why)
 	}
 	return tx.taskView(saved), nil

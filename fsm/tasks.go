@@ -15,23 +15,28 @@ import (
 // and that nothing has happened to, so both of those parts are allocated only when
 // there is something in them, and what rules rarely look at stays packed.
 type task struct {
-	Project     string         `cbor:"1,keyasint,omitempty"`
-	ID          string         `cbor:"2,keyasint,omitempty"`
-	Packed      []byte         `cbor:"3,keyasint,omitempty"` // a dossier, without the three fields below
-	Description string         `cbor:"4,keyasint,omitempty"`
-	Priority    float64        `cbor:"5,keyasint,omitempty"`
-	Labels      []string       `cbor:"6,keyasint,omitempty"`
-	Order       int64          `cbor:"7,keyasint,omitempty"` // rises with creation
-	Status      api.TaskStatus `cbor:"8,keyasint,omitempty"`
-	Revision    int64          `cbor:"9,keyasint,omitempty"`
-	Unmet       int32          `cbor:"10,keyasint,omitempty"` // how many of its dependencies are not done
-	Stopped     bool           `cbor:"11,keyasint,omitempty"` // it is planned, and [Tx.stops] has something
-	Alarm       instant        `cbor:"12,keyasint,omitempty"` // when time alone next changes who may claim it
-	Terms       *terms         `cbor:"15,keyasint,omitempty"`
-	Course      *course        `cbor:"16,keyasint,omitempty"`
-	Node        int64          `cbor:"17,keyasint,omitempty"` // the seq of the event that brought it, and so of its node
-	Updated     instant        `cbor:"18,keyasint,omitempty"`
-	Changed     int64          `cbor:"19,keyasint,omitempty"` // its node's place in the feed; 0 asks [Tx.replaceTask] for a new one
+	Project  string         `cbor:"1,keyasint,omitempty"`
+	ID       string         `cbor:"2,keyasint,omitempty"`
+	Packed   []byte         `cbor:"3,keyasint,omitempty"` // a dossier, without what is in Brief
+	Brief    *brief         `cbor:"4,keyasint,omitempty"`
+	Order    int64          `cbor:"7,keyasint,omitempty"` // rises with creation
+	Status   api.TaskStatus `cbor:"8,keyasint,omitempty"`
+	Revision int64          `cbor:"9,keyasint,omitempty"`
+	Unmet    int32          `cbor:"10,keyasint,omitempty"` // how many of its dependencies are not done
+	Stopped  bool           `cbor:"11,keyasint,omitempty"` // it is planned, and [Tx.stops] has something
+	Alarm    instant        `cbor:"12,keyasint,omitempty"` // when time alone next changes who may claim it
+	Course   *course        `cbor:"16,keyasint,omitempty"`
+	Node     int64          `cbor:"17,keyasint,omitempty"` // the seq of the event that brought it, and so of its node
+	Updated  instant        `cbor:"18,keyasint,omitempty"`
+	Changed  int64          `cbor:"19,keyasint,omitempty"` // its node's place in the feed; 0 asks [Tx.replaceTask] for a new one
+}
+
+// brief is what a task has beyond a title, and rules need unpacked.
+type brief struct {
+	Description string   `cbor:"1,keyasint,omitempty"`
+	Priority    float64  `cbor:"2,keyasint,omitempty"`
+	Labels      []string `cbor:"3,keyasint,omitempty"`
+	Terms       *terms   `cbor:"4,keyasint,omitempty"`
 }
 
 // dossier is what a task's creator gave, and who that was.
@@ -97,14 +102,18 @@ type course struct {
 var (
 	tasks = store.NewTable("tasks", (*task).key)
 
+	noBrief  brief
 	noTerms  terms
 	noCourse course
 )
 
 func (t *task) key() store.Key { return store.K(t.Project, t.ID) }
 
+// brief returns the task's brief, for reading.
+func (t *task) brief() *brief { return cmp.Or(t.Brief, &noBrief) }
+
 // terms returns the task's terms, for reading.
-func (t *task) terms() *terms { return cmp.Or(t.Terms, &noTerms) }
+func (t *task) terms() *terms { return cmp.Or(t.brief().Terms, &noTerms) }
 
 // past returns the task's course, for reading.
 func (t *task) past() *course { return cmp.Or(t.Course, &noCourse) }
@@ -142,7 +151,8 @@ func (t *task) dossier() (d dossier) {
 	if err := api.Unpack(t.Packed, &d); err != nil {
 		panic(err)
 	}
-	d.TaskID, d.Description, d.Priority, d.Labels = t.ID, t.Description, t.Priority, t.Labels
+	b := t.brief()
+	d.TaskID, d.Description, d.Priority, d.Labels = t.ID, b.Description, b.Priority, b.Labels
 	return d
 }
 
@@ -150,9 +160,12 @@ func (t *task) spec() api.TaskSpec { return t.dossier().TaskSpec }
 
 // setDossier stores d, whose spec [Tx.cleanSpec] has been through, in t.
 func (t *task) setDossier(d dossier) {
-	t.ID, t.Description, t.Priority, t.Labels = d.TaskID, d.Description, d.Priority, d.Labels
-	if t.Priority == 0 {
-		t.Priority = 0 // a negative zero would not survive a snapshot
+	b := brief{Description: d.Description}
+	if d.Priority != 0 { // a negative zero would not survive a snapshot
+		b.Priority = d.Priority
+	}
+	if len(d.Labels) > 0 {
+		b.Labels = d.Labels
 	}
 	m := terms{
 		Risk: d.Risk, Assignee: d.Assignee, Authority: d.AuthorityClass, Capabilities: slices.Sorted(slices.Values(d.RequiredCapabilities)),
@@ -165,11 +178,18 @@ func (t *task) setDossier(d dossier) {
 	if d.RequiredApprovals != nil {
 		m.Approvals = *d.RequiredApprovals
 	}
-	if t.Terms = nil; !reflect.ValueOf(m).IsZero() {
-		t.Terms = new(m)
-	}
+	b.Terms = unlessZero(m)
+	t.ID, t.Brief = d.TaskID, unlessZero(b)
 	d.TaskID, d.Description, d.Priority, d.Labels, d.Parked = "", "", 0, nil, false
 	t.Packed, t.Changed = api.Pack(d), 0
+}
+
+// unlessZero returns a pointer to v, or nil if there is nothing in it.
+func unlessZero[T any](v T) *T {
+	if reflect.ValueOf(&v).Elem().IsZero() {
+		return nil
+	}
+	return new(v)
 }
 
 // amend changes the dossier of t, which must be a copy.

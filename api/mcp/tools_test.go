@@ -59,7 +59,7 @@ func TestSetsHaveWhatTheirUsersNeed(t *testing.T) {
 func TestEverydayFieldsExist(t *testing.T) {
 	for op, fields := range everydayFields {
 		for name := range strings.FieldsSeq(fields) {
-			if api.StructOf(op.Request).Field(name) == nil {
+			if op.RequestFields().Field(name) == nil {
 				t.Errorf("%s has no field %s", op.Name, name)
 			}
 		}

@@ -69,7 +69,7 @@ func (m memory) note(v reflect.Value) {
 
 func (m memory) call(l line) (api.Call, error) {
 	call := api.Call{Op: l.op, Request: l.op.NewRequest(), Identity: api.Identity{Agent: l.agent}}
-	request, given := api.StructOf(l.op.Request), slices.Clone(l.fields)
+	request, given := l.op.RequestFields(), slices.Clone(l.fields)
 	for _, f := range request.Fields {
 		if f.Required && !slices.ContainsFunc(l.fields, func(word string) bool { return strings.HasPrefix(word, f.Name+"=") }) {
 			given = append(given, f.Name)

@@ -88,7 +88,7 @@ func (q *quorate) overCLI(n *node, token string) jsonSurface {
 		var proposal api.ProposePolicy
 		if op == api.OpProposePolicy.Op && api.DecodeJSON(request, api.Strict, &proposal) == nil { // its command takes the bundle's file
 			args, request = append(args, "-"), api.EncodeJSON(proposal.Bundle)
-		} else if len(api.StructOf(op.Request).Fields) > 0 {
+		} else if len(op.RequestFields().Fields) > 0 {
 			args = append(args, "--input", "-")
 		}
 		cmd := exec.CommandContext(ctx, q.binary, args...)

@@ -36,7 +36,7 @@ func (a *app) operation(op *api.Op) *opCommand {
 		Use: op.CLI[strings.LastIndexByte(op.CLI, ' ')+1:], Short: strings.TrimSuffix(op.Summary(), "."), Long: wrap(op.Doc),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}}
-	for _, f := range api.StructOf(op.Request).Fields {
+	for _, f := range op.RequestFields().Fields {
 		c.addFlag(f, false)
 		if f.Arg {
 			c.args = append(c.args, f)
@@ -46,7 +46,7 @@ func (a *app) operation(op *api.Op) *opCommand {
 	for _, f := range op.OptionFields() {
 		c.addFlag(f, true)
 	}
-	if len(api.StructOf(op.Request).Fields) > 0 && c.Flags().Lookup("input") == nil {
+	if len(op.RequestFields().Fields) > 0 && c.Flags().Lookup("input") == nil {
 		c.Flags().StringVar(&c.input, "input", "", "Read the request from a JSON `file` (- for standard input); flags add to it.")
 	}
 	c.acceptSpellings()
@@ -122,7 +122,7 @@ func (c *opCommand) fill(call *api.Call, args []string) error {
 			}
 		}
 	}
-	if wait := api.StructOf(c.op.Request).Field("wait_seconds"); wait != nil && c.Name() == "wait" && c.input == "" && !c.Flags().Changed("wait") {
+	if wait := c.op.RequestFields().Field("wait_seconds"); wait != nil && c.Name() == "wait" && c.input == "" && !c.Flags().Changed("wait") {
 		wait.In(reflect.ValueOf(call.Request).Elem()).SetInt(int64(api.MaxWait))
 	}
 	return nil

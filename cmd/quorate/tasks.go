@@ -34,7 +34,7 @@ func (a *app) pruneCommand(op *api.Op) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cursor := api.StructOf(op.Request).Field("cursor").In(reflect.ValueOf(call.Request).Elem())
+		cursor := op.RequestFields().Field("cursor").In(reflect.ValueOf(call.Request).Elem())
 		var total api.Pruned
 		for more := true; more; {
 			var batch api.Pruned
