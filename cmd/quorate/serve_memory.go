@@ -13,7 +13,7 @@ import (
 // gcPercent is how far the heap may grow between collections. Go lets it double, which
 // would double a node's memory, as nearly all of a large heap is the state.
 func gcPercent(live uint64) int {
-	const usual, least, spare = 100, 33, 200 << 20
+	const usual, least, spare = 100, 30, 180 << 20
 	return int(min(usual, max(least, 100*spare/max(live, 1))))
 }
 

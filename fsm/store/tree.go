@@ -56,7 +56,7 @@ func (t *tree) note(key Key, r record) {
 		if t.added++; t.added%sampleEvery == 0 {
 			t.samples = append(t.samples, key)
 		}
-		if t.added > t.Len()/32 {
+		if t.added > t.Len()/16 {
 			t.tighten()
 		}
 	}
@@ -68,6 +68,9 @@ func (t *tree) tighten() {
 	t.Copy()
 	for _, key := range t.samples {
 		t.GetMut(key)
+	}
+	for i := 0; i < t.Len(); i += 1000 { // every inner node too, as its spare room points to the old arrays
+		t.GetAtMut(i)
 	}
 	t.added, t.samples = 0, nil
 }
