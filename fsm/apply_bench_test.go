@@ -48,7 +48,7 @@ func all[Request, Result any](f *fleet, op api.Operation[Request, Result], reque
 		if out.Err != nil {
 			f.b.Fatal(out.Err)
 		}
-		if f.must(api.Unpack(out.Result.Packed(), &results[i])); op.Op.Lost(results[i]) {
+		if err := api.Unpack(out.Result.Packed(), &results[i]); err != nil || op.Op.Lost(results[i]) {
 			f.b.Fatalf("%s lost: %+v", op.Op.Name, results[i])
 		}
 	}
