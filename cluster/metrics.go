@@ -53,29 +53,25 @@ func (m *metrics) answered(op *api.Op, arrived time.Time) {
 	observer.(prometheus.Observer).Observe(time.Since(arrived).Seconds())
 }
 
-// watchedLog measures the disk, and tells the replica of appends.
-type watchedLog struct {
+// timedLog measures the disk.
+type timedLog struct {
 	logstore.Backend
 	metrics *metrics
-	replica *replica
 }
 
 func (n *Node) wrapLog(disk logstore.Backend) logstore.Backend {
 	if n.config.WrapLog != nil {
 		disk = n.config.WrapLog(disk)
 	}
-	return watchedLog{disk, n.metrics, n.replica}
+	return timedLog{disk, n.metrics}
 }
 
-func (t watchedLog) StoreLogs(entries []*raft.Log) error {
+func (t timedLog) StoreLogs(entries []*raft.Log) error {
 	defer prometheus.NewTimer(t.metrics.appends).ObserveDuration()
-	for _, entry := range entries {
-		t.replica.stored(entry.Index)
-	}
 	return t.Backend.StoreLogs(entries)
 }
 
-func (t watchedLog) Sync() error {
+func (t timedLog) Sync() error {
 	defer prometheus.NewTimer(t.metrics.syncs).ObserveDuration()
 	return t.Backend.Sync()
 }

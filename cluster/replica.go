@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/raft"
 	"github.com/klauspost/compress/s2"
@@ -32,7 +31,6 @@ type replica struct {
 	growth         growth
 	hashes         hashes
 	membersChanged chan struct{}
-	wake           chan struct{} // ends a [replica.rest]
 }
 
 // proposedEntry spares the leader decoding its own entry, and brings it the effects.
@@ -44,7 +42,7 @@ type proposedEntry struct {
 }
 
 func newReplica(n *Node) *replica {
-	return &replica{node: n, wake: make(chan struct{}, 1), membersChanged: make(chan struct{}, 1), growth: growth{due: make(chan struct{}, 1)}}
+	return &replica{node: n, membersChanged: make(chan struct{}, 1), growth: growth{due: make(chan struct{}, 1)}}
 }
 
 func (r *replica) Apply(log *raft.Log) any {
@@ -81,35 +79,8 @@ func (r *replica) Apply(log *raft.Log) any {
 	r.growth.add(len(log.Data), r.node.config.SnapshotBytes, membersChanged)
 	if ours != nil {
 		ours.applied <- entry.Term == log.Term
-	} else {
-		r.rest(log.Index)
 	}
 	return nil
-}
-
-// A follower that has caught up rests for this long, or until that many entries have gathered.
-// Raft queues 128 for it, and would stop answering the leader if there were more.
-const (
-	applyRest     = 25 * time.Millisecond
-	restedEntries = 32
-)
-
-// rest makes a follower apply entries in runs, which takes much less of its processor than
-// one at a time between appends. No call waits for a follower's state.
-func (r *replica) rest(applied uint64) {
-	if own := r.node.transport.raft.Load(); own != nil && own.State() == raft.Follower && applied >= own.CommitIndex() {
-		select {
-		case <-time.After(applyRest):
-		case <-r.wake:
-		}
-	}
-}
-
-// stored is told of each entry that is appended to the log.
-func (r *replica) stored(index uint64) {
-	if index%restedEntries == 0 {
-		nudge(r.wake)
-	}
 }
 
 func (r *replica) Snapshot() (raft.FSMSnapshot, error) {
@@ -163,6 +134,5 @@ func (r *replica) expect(leading context.Context, p *proposedEntry) bool {
 		return false
 	}
 	r.proposed.Store(p)
-	nudge(r.wake)
 	return true
 }

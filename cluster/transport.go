@@ -114,11 +114,11 @@ func (t *transport) appendMissing(id raft.ServerID, target raft.ServerAddress, r
 }
 
 // restIfSpare holds back a follower that is keeping up, but was not needed to commit what
-// it has just stored, for a few times as long as that took. Under load it then takes several
+// it has just stored, for a dozen times as long as that took. Under load it then takes several
 // entries in one round trip and one fsync. Those that made the majority never rest, so a
 // commit waits for this only when one of them falters, and then no longer than the rest.
 func (t *transport) restIfSpare(id raft.ServerID, term, stored uint64, took time.Duration) {
-	rest := min(4*took, time.Duration(t.node.config.Timing)/10)
+	rest := min(12*took, time.Duration(t.node.config.Timing)/10)
 	r := t.raft.Load()
 	if r == nil {
 		return
