@@ -129,17 +129,16 @@ func (l *link) send(f *flight) {
 
 // stamp reports whether a call can go now, and if so readies it and counts it as sent.
 func (l *link) stamp(f *flight) bool {
-	if f.ticketed && l.clientID == 0 && f.frame.Ticket.Client == 0 {
+	if l.clientID == 0 && f.awaitsRegistration() {
 		if !l.registering {
-			l.registering = true
-			l.addInternal(api.OpOpenClient.Op, api.None{})
+			l.register()
 		}
 		return false
 	}
 	if l.stream == nil {
 		return false
 	}
-	if f.ticketed && f.frame.Ticket.Client == 0 { // a call keeps the ticket that it was first sent with
+	if f.awaitsRegistration() { // a call keeps the ticket that it was first sent with
 		f.frame.Ticket.Client, f.frame.Ticket.Number = l.clientID, f.frame.ID
 	}
 	if f.unsure = f.unsure || f.sent; f.wait > 0 {
@@ -184,40 +183,6 @@ func (l *link) receive(r *wire.Reply) {
 	default:
 		l.land(f, r.Body, nil)
 	}
-}
-
-// registered sends the writes that were held back for the client's id.
-func (l *link) registered(registration *flight, r *wire.Reply) {
-	var id api.ClientID
-	err := api.Unpack(r.Body, &id)
-	if r.Error != nil {
-		err = r.Error
-	}
-	l.land(registration, nil, nil)
-	l.clientID = id.ID
-	for _, f := range l.inOrder() {
-		switch {
-		case !f.ticketed || f.sent:
-		case err != nil:
-			l.land(f, nil, err)
-		default:
-			l.send(f)
-		}
-	}
-}
-
-// reregister follows the cluster's having forgotten the client, and with it
-// what became of the calls that it sent before.
-func (l *link) reregister(f *flight) {
-	if f.frame.Ticket.Client == l.clientID {
-		l.clientID = 0
-	}
-	if f.unsure {
-		l.land(f, nil, api.ErrOutcomeUnknown.With("the cluster has forgotten this client, so %s may have taken effect", f.op.Name))
-		return
-	}
-	f.sent, f.frame.Ticket.Client = false, 0
-	l.send(f)
 }
 
 // land ends a flight and frees its slot.
@@ -267,28 +232,6 @@ func (l *link) giveUp(f *flight, cause error) {
 	l.send(f)
 }
 
-// unknownOutcome is [api.ErrOutcomeUnknown], and also the context's error if that was its cause.
-type unknownOutcome struct {
-	err   *api.Error
-	cause error
-}
-
-func (u *unknownOutcome) Error() string { return u.err.Error() }
-
-func (u *unknownOutcome) Unwrap() []error {
-	if _, coded := u.cause.(*api.Error); coded { //nolint:errorlint // only a bare one has a code that would contradict
-		return []error{u.err}
-	}
-	return []error{u.err, u.cause}
-}
-
-func reason(err error) string {
-	if e, coded := err.(*api.Error); coded { //nolint:errorlint // a wrapped one needs its context
-		return e.Message
-	}
-	return err.Error()
-}
-
 // expire gives up the calls that have run out of time, and reports whether any
 // of the rest should have been answered by now.
 func (l *link) expire(now time.Time) (overdue bool) {
@@ -302,6 +245,9 @@ func (l *link) expire(now time.Time) (overdue bool) {
 			l.giveUp(f, api.ErrUnavailable.With("no leader answered for %v: %s; check: quorate cluster status", l.timeout, cause))
 		}
 		overdue = overdue || age > 0
+	}
+	if l.clientID == 0 && !l.registering && slices.ContainsFunc(l.inOrder(), (*flight).awaitsRegistration) {
+		l.register()
 	}
 	return overdue
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/quorate/quorate/api"
@@ -48,4 +49,36 @@ func TestWritesLostInOutagesDoNotUseUpTheSlots(t *testing.T) {
 	if err := refusal.Load(); err != nil {
 		t.Errorf("after %d lost writes: %v", lost.Load(), *err)
 	}
+}
+
+func TestAWriteOutlivesTheRegistrationThatItWaitedFor(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		registrations := 0
+		slow := func(conn wire.Conn[wire.Reply, wire.Call]) { // a leader that never answers the first registration
+			for calls, err := conn.Receive(); err == nil; calls, err = conn.Receive() {
+				for _, c := range calls {
+					reply := wire.Reply{ID: c.ID, Body: api.Pack(api.ResourceClaim{Claimed: true})}
+					if c.Op == api.OpOpenClient.Op.Code {
+						if registrations++; registrations == 1 {
+							continue
+						}
+						reply.Body = api.Pack(api.ClientID{ID: 1})
+					}
+					_ = conn.Send([]wire.Reply{reply})
+				}
+			}
+		}
+		c := client.Over(func(context.Context, uint64) (wire.Conn[wire.Call, wire.Reply], uint64, error) {
+			near, far := wire.Pipe()
+			go slow(far)
+			return near, 1, nil
+		}, 10*time.Second)
+		defer c.Close()
+		go func() { _, _ = c.ClaimResource(t.Context(), api.ClaimResource{Resource: "gpu:0"}) }()
+		time.Sleep(5 * time.Second)
+		if claim, err := c.ClaimResource(t.Context(), api.ClaimResource{Resource: "gpu:1"}); !claim.Claimed {
+			t.Errorf("the later write got %+v, %v", claim, err)
+		}
+	})
 }
