@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -72,6 +73,9 @@ type Check struct {
 	// words on what it examined. It may ask the cluster for its final state.
 	Judge func(context.Context, *Client, History) (evidence string, err error)
 }
+
+// ErrUntried is what a [Check] returns, with the reason as its evidence, if the run never put its promise to the test.
+var ErrUntried = errors.New("the run did not try the promise")
 
 // Plant is a bug that can be planted in the nodes, with a run that exposes it.
 type Plant struct {

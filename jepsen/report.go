@@ -17,11 +17,15 @@ type Verdict struct {
 	Promise  string
 	Evidence string
 	Err      error // nil if it held
+	Untried  bool  // it neither held nor broke
 }
 
 func (v Verdict) String() string {
 	if v.Err != nil {
 		return fmt.Sprintf("FAIL  %s: %s: %v", v.Subject, v.Promise, v.Err)
+	}
+	if v.Untried {
+		return fmt.Sprintf("skip  %s: %s (%s)", v.Subject, v.Promise, v.Evidence)
 	}
 	return fmt.Sprintf("ok    %s: %s (%s)", v.Subject, v.Promise, v.Evidence)
 }

@@ -151,6 +151,9 @@ func (r *run) judge(ctx context.Context, subject string, h History, checks []Che
 		v := Verdict{Subject: subject, Promise: check.Promise}
 		v.Err = r.calmly(subject, func(c *Client) (err error) {
 			v.Evidence, err = check.Judge(ctx, c, h)
+			if v.Untried = errors.Is(err, ErrUntried); v.Untried {
+				return nil
+			}
 			return err
 		})
 		verdicts = append(verdicts, v)

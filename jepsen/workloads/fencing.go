@@ -43,7 +43,10 @@ func Fencing() jepsen.Workload {
 	return jepsen.Workload{Name: "fencing", Step: g.increment, Checks: []jepsen.Check{
 		onHistory("a paused holder cannot corrupt a fenced store", func(jepsen.History) (string, error) { return g.fenced.judge() }),
 		onHistory("a paused holder does corrupt the unfenced control", func(jepsen.History) (string, error) {
-			if g.overtaken > 0 && g.control.lost() == 0 {
+			if g.overtaken == 0 {
+				return "no holder was overtaken, as the fault pause-clients would make one", jepsen.ErrUntried
+			}
+			if g.control.lost() == 0 {
 				return "", fmt.Errorf("%d holders were overtaken, yet the control lost nothing, so the test proves nothing", g.overtaken)
 			}
 			return fmt.Sprintf("%d holders overtaken, %d increments lost", g.overtaken, g.control.lost()), nil
