@@ -59,14 +59,20 @@ func compare(ctx context.Context, o *options) error {
 	return nil
 }
 
+// warmUp runs a system through both kinds of write before any is timed.
 func warmUp(ctx context.Context, s *subject) error {
 	d := min(s.duration, time.Second)
 	if slow, ok := s.system.(interface{ warmUp() time.Duration }); ok {
-		d = min(slow.warmUp(), 10*s.duration)
+		d = min(slow.warmUp(), 15*s.duration)
 	}
-	notef("warming %s up for %v", s.name, d)
-	_, err := fullLoad.run(ctx, s, fullLoad, d)
-	return err
+	jobs := []job{claim, compareAndSet, claim}
+	notef("warming %s up for %v", s.name, d*time.Duration(len(jobs)))
+	for _, j := range jobs {
+		if _, err := closedLoop(j)(ctx, s, fullLoad, d); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func takeTurns(ctx context.Context, o *options, subjects []*subject, w workload) (rows []row, err error) {

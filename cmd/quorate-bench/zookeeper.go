@@ -46,8 +46,8 @@ func (z zooKeeper) start(context.Context) error {
 	return nil
 }
 
-// warmUp is how long the JVM needs under load to compile the hot code.
-func (zooKeeper) warmUp() time.Duration { return 30 * time.Second }
+// warmUp is how long the JVM needs under load to compile the hot code, for each of three rounds.
+func (zooKeeper) warmUp() time.Duration { return 40 * time.Second }
 
 func (z zooKeeper) leader(ctx context.Context) (leader *node, err error) {
 	for _, n := range z.members {
