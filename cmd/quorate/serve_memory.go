@@ -10,17 +10,19 @@ import (
 	"github.com/quorate/quorate/client/ctxtime"
 )
 
-// gcPercent is how far the heap may grow between collections. Go lets it double, which
-// would double a node's memory, as nearly all of a large heap is the state.
+// gcPercent is how far the heap may grow between collections. Go lets it double. In a small
+// heap that means a collection every few calls over MCP, and a large one is nearly all state.
 func gcPercent(live uint64) int {
-	const usual, least, spare = 100, 30, 180 << 20
-	return int(min(usual, max(least, 100*spare/max(live, 1))))
+	const mib = 1 << 20
+	live = max(live, 4*mib) // as Go does
+	spare := max(min(live, 180*mib), 32*mib, live*3/10)
+	return int(100 * spare / live)
 }
 
 // paceCollector applies [gcPercent] until ctx ends, unless the operator has set GOGC.
 func paceCollector(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for current := gcPercent(0); os.Getenv("GOGC") == "" && ctxtime.Sleep(ctx, 250*time.Millisecond); {
+	for current := 100; os.Getenv("GOGC") == "" && ctxtime.Sleep(ctx, 250*time.Millisecond); {
 		metrics.Read(live)
 		if percent := gcPercent(live[0].Value.Uint64()); percent != current {
 			current = percent
