@@ -19,7 +19,9 @@ var handWritten = map[string]func(*app) *cobra.Command{}
 // an operation with those words would get. The command's Use starts with the last word.
 func register(words string, build func(*app) *cobra.Command) { handWritten[words] = build }
 
-func (a *app) commands() *cobra.Command {
+// commands returns the command line's tree. If first is one of its top words, it has only what
+// is under that, as building all of it would take a quarter of a call's time.
+func (a *app) commands(first string) *cobra.Command {
 	root := &cobra.Command{
 		Use: "quorate", Version: api.Version(), SilenceErrors: true, SilenceUsage: true,
 		Long: "Quorate decides who may do what across the machines of an agent fleet.\n\n" +
@@ -43,7 +45,12 @@ func (a *app) commands() *cobra.Command {
 		}
 	}
 	made := map[string]*cobra.Command{"": root}
-	for _, words := range slices.Sorted(maps.Keys(builders)) { // a parent sorts before its children
+	all := slices.Sorted(maps.Keys(builders)) // a parent sorts before its children
+	elsewhere := func(words string) bool { return words != first && !strings.HasPrefix(words, first+" ") }
+	if under := slices.DeleteFunc(slices.Clone(all), elsewhere); len(under) > 0 {
+		all = under
+	}
+	for _, words := range all {
 		made[words] = builders[words](a)
 		parentOf(words, made).AddCommand(made[words])
 	}

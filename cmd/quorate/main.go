@@ -41,7 +41,11 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // run carries out one command line and returns its exit code.
 func (a *app) run(ctx context.Context, args []string) int {
 	defer a.close()
-	root := a.commands()
+	first := ""
+	if len(args) > 0 {
+		first = args[0]
+	}
+	root := a.commands(first)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
