@@ -1,5 +1,7 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+# A cache that checkouts share reports findings under the paths of another.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 
 .PHONY: build test race lint generate
 
