@@ -58,7 +58,7 @@ func (n *Node) serveOutlook(w http.ResponseWriter, _ *http.Request) {
 
 // watchLeader looks into every closed connection and every long silence.
 func (n *Node) watchLeader() {
-	if all := voterIDs(n.raft); len(all) == 1 && all[0] == n.ID() {
+	if all := n.Voters(); len(all) == 1 && all[0] == n.ID() {
 		n.standNow() // there is nobody to wait for
 	}
 	half := time.Duration(n.config.Timing) / 2
@@ -111,7 +111,7 @@ func (n *Node) replace(leader string) {
 	ctx, cancel := context.WithTimeout(n.ctx, 3*timeout) // by then Raft has noticed
 	defer cancel()
 	for pause := time.Millisecond; ; pause = min(2*pause, timeout/20) {
-		own, all := n.outlook(), voterIDs(n.raft)
+		own, all := n.outlook(), n.Voters()
 		if !own.Lost || own.Standing {
 			return
 		}

@@ -101,7 +101,7 @@ func (n *Node) registerGauges() {
 	gauge("quorate_has_leader", "1 if this node knows of a leader.", func() float64 { return oneIf(n.currentLeader().id != "") })
 	gauge("quorate_is_leader", "1 if this node serves as the leader.", func() float64 { return oneIf(n.Leads()) })
 	gauge("quorate_raft_term", "The Raft term.", func() float64 { return float64(n.raft.CurrentTerm()) })
-	gauge("quorate_raft_voters", "Members that vote.", func() float64 { return float64(len(voterIDs(n.raft))) })
+	gauge("quorate_raft_voters", "Members that vote.", func() float64 { return float64(len(n.Voters())) })
 	gauge("quorate_raft_commit_index", "The last entry known to be committed.", func() float64 { return float64(n.raft.CommitIndex()) })
 	gauge("quorate_raft_applied_index", "The last entry applied.", func() float64 { return float64(n.machine.Vitals().Index) })
 	gauge("quorate_leases", "Live grants of tasks, resources and actions.", func() float64 { return float64(n.machine.Vitals().Grants) })

@@ -117,6 +117,7 @@ func (t *transport) appendMissing(id raft.ServerID, target raft.ServerAddress, r
 // it has just stored, for a dozen times as long as that took. Under load it then takes several
 // entries in one round trip and one fsync. Those that made the majority never rest, so a
 // commit waits for this only when one of them falters, and then no longer than the rest.
+// Nor does a joiner: until it has the entries that make its peers voters, it refuses them its vote.
 func (t *transport) restIfSpare(id raft.ServerID, term, stored uint64, took time.Duration) {
 	rest := min(12*took, time.Duration(t.node.config.Timing)/10)
 	r := t.raft.Load()
@@ -133,7 +134,7 @@ func (t *transport) restIfSpare(id raft.ServerID, term, stored uint64, took time
 		}
 	}
 	t.mu.Unlock()
-	if others >= len(voters)/2 && r.LastIndex() < stored+entriesPerAppend/2 {
+	if others >= len(voters)/2 && slices.Contains(voters, string(id)) && r.LastIndex() < stored+entriesPerAppend/2 {
 		time.Sleep(rest)
 	}
 }
@@ -169,6 +170,9 @@ func (n *Node) mayOverlap(entries []*raft.Log) bool {
 	return r != nil && r.State() == raft.Leader && len(voterIDs(r)) > 1 &&
 		!slices.ContainsFunc(entries, func(e *raft.Log) bool { return e.Type != raft.LogCommand })
 }
+
+// Voters returns the ids of the members that vote, as far as this node's own log says.
+func (n *Node) Voters() []string { return voterIDs(n.raft) }
 
 func voterIDs(r *raft.Raft) (ids []string) {
 	for _, s := range servers(r) {

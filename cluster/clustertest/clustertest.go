@@ -182,14 +182,17 @@ func (c *Cluster) Follower() *Node {
 	return c.Nodes[i]
 }
 
-// AwaitHealthy waits until every running member votes and keeps up.
+// AwaitHealthy waits until every running member votes, knows which others do, and keeps up.
 func (c *Cluster) AwaitHealthy() (status api.Status) {
 	c.t.Helper()
 	c.Await("every running node to vote and keep up", func() bool {
-		status = c.Leader().Server().Node.Status(c.t.Context())
+		leader := c.Leader().Server().Node
+		status = leader.Status(c.t.Context())
 		return status.Quorum && !slices.ContainsFunc(status.Nodes, func(s api.NodeStatus) bool {
-			running := slices.ContainsFunc(c.Nodes, func(n *Node) bool { return n.ID == s.ID && n.Server() != nil })
-			return running && (!s.Voter || !s.Healthy)
+			return slices.ContainsFunc(c.Nodes, func(n *Node) bool {
+				running := n.Server()
+				return n.ID == s.ID && running != nil && (!s.Voter || !s.Healthy || !slices.Equal(running.Node.Voters(), leader.Voters()))
+			})
 		})
 	})
 	return status
