@@ -31,7 +31,7 @@ type slot struct {
 var (
 	clientIDs = store.NewCounter("client_ids")
 	clients   = store.NewTable("clients", func(c *client) store.Key { return clientKey(c.ID) }).Hashed()
-	slots     = store.NewTable("slots", func(s *slot) store.Key { return slotKey(s.Ticket) }).Unmetered() // they go with their client
+	slots     = store.NewTable("slots", func(s *slot) store.Key { return slotKey(s.Ticket) })
 )
 
 func clientKey(id int64) store.Key    { return store.N(id) }
