@@ -97,7 +97,7 @@ func (t *table) decode(chunk []byte) (decoded, error) {
 		key    Key
 		record record
 	}
-	entries := make([]entry, 0, records.Elem().Len()*(1+2*len(t.indexes)))
+	entries := make([]entry, 0, records.Elem().Len()*(1+len(t.indexes)))
 	var keys []Key
 	var size int64
 	for i := range records.Elem().Len() {

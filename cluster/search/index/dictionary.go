@@ -14,7 +14,7 @@ type dictionary struct {
 	seed maphash.Seed
 	// refs has twice the place in lists, or twice the number of the one document and one more.
 	refs   map[uint64]uint32
-	lists  []postings
+	lists  paged[postings]
 	recent map[string]uint64 // the terms of words, which saves stemming them again
 	hashes []uint64          // scratch
 }
@@ -60,11 +60,11 @@ func (d *dictionary) add(term uint64, number, times uint32) {
 	case !known && times == 1:
 		d.refs[term] = number<<1 | 1
 	case known && ref&1 == 0:
-		d.lists[ref>>1].add(number, times)
+		d.lists.at(ref>>1).add(number, times)
 	default:
 		p := d.postingsOf(term)
 		p.add(number, times)
-		d.refs[term], d.lists = uint32(len(d.lists))<<1, append(d.lists, p)
+		d.refs[term] = d.lists.add(p) << 1
 	}
 }
 
@@ -75,7 +75,7 @@ func (d *dictionary) postingsOf(term uint64) (p postings) {
 	if ref, known := d.refs[term]; ref&1 == 1 {
 		p.add(ref>>1, 1)
 	} else if known {
-		return d.lists[ref>>1]
+		return *d.lists.at(ref >> 1)
 	}
 	return p
 }

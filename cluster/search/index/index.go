@@ -27,7 +27,7 @@ type Document[Group comparable] struct {
 type Index[Group comparable] struct {
 	mu sync.RWMutex
 	// A document's number is its place in entries. New text takes a new number.
-	entries []entry
+	entries paged[entry]
 	// Most documents come in the order of their ids, and rising has those. A map has the rest.
 	rising []uint32
 	others map[int64]uint32
@@ -70,10 +70,9 @@ func (ix *Index[Group]) Put(d Document[Group]) {
 	if known {
 		ix.regroup(number, 0)
 	}
-	if !known || ix.entries[number].textHash != hash {
-		number = uint32(len(ix.entries))
-		ix.entries = append(ix.entries, entry{id: d.ID, words: ix.terms.post(number, d.Text), textHash: hash})
-		if n := len(ix.rising); n == 0 || ix.entries[ix.rising[n-1]].id < d.ID {
+	if !known || ix.entries.at(number).textHash != hash {
+		number = ix.entries.add(entry{id: d.ID, words: ix.terms.post(ix.entries.len, d.Text), textHash: hash})
+		if n := len(ix.rising); n == 0 || ix.entries.at(ix.rising[n-1]).id < d.ID {
 			ix.rising = append(ix.rising, number)
 		} else {
 			ix.others[d.ID] = number
@@ -83,15 +82,15 @@ func (ix *Index[Group]) Put(d Document[Group]) {
 		ix.groupNumbers[d.Group], ix.groups = uint32(len(ix.groups)), append(ix.groups, group[Group]{key: d.Group})
 	}
 	ix.regroup(number, ix.groupNumbers[d.Group])
-	e := &ix.entries[number]
+	e := ix.entries.at(number)
 	e.weight, e.vector = 1+d.Boost, ix.vectors.put(e.vector, number, d.Vector)
 }
 
 func (ix *Index[Group]) numberOf(id int64) (number uint32, known bool) {
-	if number, known = ix.others[id]; known || len(ix.rising) == 0 || ix.entries[ix.rising[len(ix.rising)-1]].id < id {
+	if number, known = ix.others[id]; known || len(ix.rising) == 0 || ix.entries.at(ix.rising[len(ix.rising)-1]).id < id {
 		return number, known
 	}
-	i, known := slices.BinarySearchFunc(ix.rising, id, func(number uint32, id int64) int { return cmp.Compare(ix.entries[number].id, id) })
+	i, known := slices.BinarySearchFunc(ix.rising, id, func(number uint32, id int64) int { return cmp.Compare(ix.entries.at(number).id, id) })
 	return ix.rising[i], known
 }
 
@@ -108,11 +107,11 @@ func (ix *Index[Group]) Remove(id int64) {
 func (ix *Index[Group]) Slots() int {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
-	return len(ix.entries)
+	return int(ix.entries.len)
 }
 
 func (ix *Index[Group]) regroup(number, to uint32) {
-	e := &ix.entries[number]
+	e := ix.entries.at(number)
 	old, now := &ix.groups[e.group], &ix.groups[to]
 	old.documents, old.words = old.documents-1, old.words-int(e.words)
 	now.documents, now.words = now.documents+1, now.words+int(e.words)

@@ -68,7 +68,7 @@ type scope[Group comparable] struct {
 }
 
 func (s *scope[Group]) has(number uint32) bool {
-	g := s.entries[number].group
+	g := s.entries.at(number).group
 	if s.verdicts[g] == 0 {
 		s.judge(g)
 	}
@@ -106,14 +106,14 @@ func (s *scope[Group]) byText(terms []string, limit int) []scored {
 		}
 	}
 	t := tallies.Get().(*tally)
-	if len(t.scores) < len(s.entries) {
-		t.scores = make([]float32, cap(s.entries))
+	if len(t.scores) < int(s.entries.len) {
+		t.scores = make([]float32, s.entries.len+s.entries.len/4)
 	}
 	perWord := saturation * lengthEffect * float32(s.documents) / float32(max(s.words, 1))
 	for i, p := range lists {
 		rarity := float32(math.Log1p((float64(s.documents) - frequencies[i] + 0.5) / (frequencies[i] + 0.5)))
 		for number, times := range p.all() {
-			if e := &s.entries[number]; s.verdicts[e.group] == admitted {
+			if e := s.entries.at(number); s.verdicts[e.group] == admitted {
 				if t.scores[number] == 0 {
 					t.touched = append(t.touched, number)
 				}
@@ -124,7 +124,7 @@ func (s *scope[Group]) byText(terms []string, limit int) []scored {
 	}
 	top := best{limit: limit}
 	for _, number := range slices.Backward(t.touched) {
-		top.offer(scored{s.entries[number].id, number, t.scores[number]})
+		top.offer(scored{s.entries.at(number).id, number, t.scores[number]})
 		t.scores[number] = 0
 	}
 	t.touched = t.touched[:0]

@@ -78,11 +78,11 @@ func (s *scope[Group]) byVector(query []byte, limit int) []scored {
 		for i, word := range s.vectors.sketches[v.sketch:][:len(signs)] {
 			agreeing -= bits.OnesCount64(word ^ signs[i])
 		}
-		near.offer(scored{s.entries[v.number].id, v.number, float32(agreeing)})
+		near.offer(scored{s.entries.at(v.number).id, v.number, float32(agreeing)})
 	}
 	top := best{limit: limit}
 	for _, c := range near.sorted() {
-		top.offer(scored{c.id, c.number, cosine(query, s.vectors.list[s.entries[c.number].vector-1].data)})
+		top.offer(scored{c.id, c.number, cosine(query, s.vectors.list[s.entries.at(c.number).vector-1].data)})
 	}
 	return top.sorted()
 }
