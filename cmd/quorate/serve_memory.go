@@ -11,11 +11,12 @@ import (
 )
 
 // gcPercent is how far the heap may grow between collections. Go lets it double. In a small
-// heap that means a collection every few calls over MCP, and a large one is nearly all state.
+// heap that means a collection every few calls over MCP. A larger one gets up to 480 MiB less, which
+// keeps a million tasks within 1 GB; beyond that, collections are long and should be rare.
 func gcPercent(live uint64) int {
 	const mib = 1 << 20
 	live = max(live, 4*mib) // as Go does
-	spare := max(min(live, 180*mib), 32*mib, live*3/10)
+	spare := max(min(live, 180*mib), 32*mib, live-min(live, 480*mib))
 	return int(100 * spare / live)
 }
 
