@@ -43,6 +43,7 @@ func (s *stream) sendOwn() {
 
 // dialing is one attempt to connect, running beside the supervisor.
 type dialing struct {
+	began  time.Time
 	cancel context.CancelFunc
 	done   chan struct{}
 	conn   wire.Conn[wire.Call, wire.Reply]
@@ -52,7 +53,7 @@ type dialing struct {
 
 func (l *link) startDialing(afterTerm uint64) *dialing {
 	ctx, cancel := context.WithCancel(l.ctx)
-	d := &dialing{cancel: cancel, done: make(chan struct{})}
+	d := &dialing{began: time.Now(), cancel: cancel, done: make(chan struct{})}
 	l.running.Go(func() {
 		defer close(d.done)
 		d.conn, d.term, d.err = l.dial(ctx, afterTerm)
@@ -82,6 +83,7 @@ type supervisor struct {
 	current   *stream
 	dialing   *dialing
 	nextDial  time.Time
+	backoff   backoff
 	lastHeard time.Time
 	pinged    time.Time // zero unless a ping is unanswered
 }
@@ -122,7 +124,9 @@ func (s *supervisor) dialled() {
 		s.switchTo(&stream{conn: d.conn, term: d.term, outbox: wire.NewOutbox[wire.Call](), broken: make(chan struct{})})
 		return
 	}
-	s.nextDial = time.Now().Add(redialAfter - time.Millisecond)
+	now := time.Now()
+	s.nextDial = now.Add(redialAfter - time.Millisecond + s.backoff.pause(now)/4)
+	s.backoff.wasted(now, now.Sub(d.began))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.failure = d.err
@@ -148,6 +152,9 @@ func (s *supervisor) inspect(now time.Time) (busy bool) {
 	mayDial := s.dialing == nil && !now.Before(s.nextDial)
 	switch {
 	case heard || !busy:
+		if s.dialing != nil && s.current != nil {
+			s.backoff.wasted(now, 4*now.Sub(s.lastHeard))
+		}
 		s.dialing.abandon()
 		s.dialing, s.lastHeard, s.pinged = nil, now, time.Time{}
 	case s.current == nil:
@@ -159,11 +166,11 @@ func (s *supervisor) inspect(now time.Time) (busy bool) {
 			s.pinged = now
 			s.current.outbox.Add(wire.Call{})
 		}
-	case now.Sub(s.pinged) > hangUpAfter:
+	case now.Sub(s.pinged) > hangUpAfter+s.backoff.pause(now):
 		s.dialing.abandon()
 		s.dialing = nil
 		s.switchTo(nil)
-	case now.Sub(s.pinged) >= hedgeAfter && mayDial:
+	case now.Sub(s.pinged) >= hedgeAfter+s.backoff.pause(now) && mayDial:
 		s.dialing = s.startDialing(s.current.term)
 	}
 	return busy

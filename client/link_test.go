@@ -82,3 +82,41 @@ func TestAWriteOutlivesTheRegistrationThatItWaitedFor(t *testing.T) {
 		}
 	})
 }
+
+func TestASlowLeaderIsNotDoubtedAtEveryCall(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		var doubts atomic.Int64
+		c := client.Over(func(ctx context.Context, afterTerm uint64) (wire.Conn[wire.Call, wire.Reply], uint64, error) {
+			if afterTerm > 0 { // there is no newer leader
+				doubts.Add(1)
+				<-ctx.Done()
+				return nil, 0, ctx.Err()
+			}
+			near, far := wire.Pipe()
+			go func() {
+				for calls, err := far.Receive(); err == nil; calls, err = far.Receive() {
+					for _, c := range calls {
+						time.AfterFunc(500*time.Millisecond, func() { _ = far.Send([]wire.Reply{{ID: c.ID, Body: api.Pack(api.Signal{})}}) })
+					}
+				}
+			}()
+			return near, 1, nil
+		}, 10*time.Second)
+		defer c.Close()
+		doubtsInCalls := func() int64 {
+			for range 10 {
+				if _, err := c.GetSignal(t.Context(), api.GetSignal{Name: "plan"}); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(2 * time.Second)
+			}
+			return doubts.Swap(0)
+		}
+		first := doubtsInCalls()
+		time.Sleep(time.Minute)
+		if later := doubtsInCalls(); first != 1 || later != 1 {
+			t.Errorf("ten slow calls led to %d dials, and ten a minute later to %d; each should lead to one", first, later)
+		}
+	})
+}
