@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +25,10 @@ const replayCost = 8
 // a restart at most twice what it must.
 type growth struct {
 	logBytes, entries, stateBytes atomic.Int64
-	due                           chan struct{}
+	// early is the percentage by which the next snapshot comes sooner. It is random, or all
+	// nodes would write theirs at once, and no majority would be free for the calls.
+	early atomic.Int64
+	due   chan struct{}
 }
 
 // add counts an entry. A change of members asks for a snapshot while that is cheap,
@@ -37,12 +41,15 @@ func (g *growth) add(bytes int, least int64, membersChanged bool) {
 	}
 }
 
-func (g *growth) limit(least int64) int64 { return max(least, g.stateBytes.Load()/replayCost) }
+func (g *growth) limit(least int64) int64 {
+	return max(least, g.stateBytes.Load()/replayCost) * (100 - g.early.Load()) / 100
+}
 
 // await returns when a snapshot is due, or false if ctx ends. One is taken early in a lull, as
 // after an import, when it delays nobody and shortens the next restart.
 func (g *growth) await(ctx context.Context, least int64) bool {
-	const lull, share, trickle = 2 * time.Second, 4, 64 << 10
+	const lull, share, trickle, earliest = 2 * time.Second, 4, 64 << 10, 50
+	g.early.Store(rand.Int64N(earliest))
 	for {
 		before := g.logBytes.Load()
 		select {
