@@ -246,7 +246,7 @@ func (l *link) expire(now time.Time) (overdue bool) {
 		}
 		overdue = overdue || age > 0
 	}
-	if l.clientID == 0 && !l.registering && slices.ContainsFunc(l.inOrder(), (*flight).awaitsRegistration) {
+	if l.clientID == 0 && !l.registering && slices.ContainsFunc(slices.Collect(maps.Values(l.flights)), (*flight).awaitsRegistration) {
 		l.register()
 	}
 	return overdue

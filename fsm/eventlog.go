@@ -139,7 +139,7 @@ func (b *block) mark(i int) (subject uint32, project, kind uint16) {
 }
 
 // event reads one event of b, which must be a copy: it keeps what it has uncompressed.
-func (b *block) event(i int) (e event) {
+func (b *block) event(i int) event {
 	if b.Data == nil {
 		var err error
 		if b.Data, err = b.Sealed.MarshalBinary(); err != nil {
@@ -150,9 +150,7 @@ func (b *block) event(i int) (e event) {
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(b.Marks[(i-1)*markBytes:])
 	}
-	if err := api.Unpack(b.Data[start:binary.LittleEndian.Uint32(b.Marks[i*markBytes:])], &e); err != nil {
-		panic(err)
-	}
+	e := unpacked[event](b.Data[start:binary.LittleEndian.Uint32(b.Marks[i*markBytes:])])
 	e.Seq = b.First + int64(i)
 	return e
 }

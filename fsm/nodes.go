@@ -86,12 +86,7 @@ func (n *node) provenance() api.Provenance {
 }
 
 // dataOf unpacks a node's Data.
-func dataOf[T any](n *node) (data T) {
-	if err := api.Unpack(n.Data, &data); err != nil {
-		panic(err)
-	}
-	return data
-}
+func dataOf[T any](n *node) T { return unpacked[T](n.Data) }
 
 // lookup returns a project's node that is not a task, whoever may see it, or nil.
 func (tx *Tx) lookup(project, id string) *node {

@@ -29,7 +29,7 @@ func settingsOf(db *store.DB) *api.Settings {
 
 func updateSettings(tx *Tx, r api.UpdateSettings) (api.Settings, error) {
 	s := *tx.settings()
-	for _, f := range api.StructOf(api.OpGetSettings.Op.Result).Fields {
+	for _, f := range api.OpGetSettings.Op.ResultFields().Fields {
 		if given := f.In(reflect.ValueOf(r)); !given.IsZero() {
 			f.In(reflect.ValueOf(&s).Elem()).Set(given)
 		}

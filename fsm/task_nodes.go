@@ -44,15 +44,13 @@ func (tx *Tx) asNode(t *task) *node {
 	if t == nil {
 		return nil
 	}
-	var d struct { // the part of a dossier that is needed, as the search index reads every task
+	type caption struct { // the part of a dossier that is needed, as the search index reads every task
 		Title     string  `cbor:"2,keyasint"`
 		CreatedBy string  `cbor:"60,keyasint"`
 		Created   instant `cbor:"61,keyasint"`
 		SessionID string  `cbor:"66,keyasint"`
 	}
-	if err := api.Unpack(t.Packed, &d); err != nil {
-		panic(err)
-	}
+	d := unpacked[caption](t.Packed)
 	n := &node{
 		Seq: t.Node, Changed: t.Changed, Project: t.Project, ID: t.ID, Type: api.NodeTask,
 		SessionID: d.SessionID, AgentID: d.CreatedBy, Created: deadline{Wall: d.Created}, Text: joinText(d.Title, t.brief().Description),

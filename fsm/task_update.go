@@ -99,7 +99,7 @@ func overlay(spec *api.TaskSpec, r *api.UpdateTask) (given []string) {
 // differing returns those of the named fields in which two specs differ.
 func differing(names []string, a, b *api.TaskSpec) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		f := api.StructOf(api.OpCreateTask.Op.Request).Field(name)
+		f := api.OpCreateTask.Op.RequestFields().Field(name)
 		return string(api.EncodeJSON(f.In(reflect.ValueOf(a).Elem()).Interface())) == string(api.EncodeJSON(f.In(reflect.ValueOf(b).Elem()).Interface()))
 	})
 }

@@ -147,11 +147,8 @@ func (t *task) closed() bool {
 // finished reports whether the task may be archived or pruned.
 func (t *task) finished() bool { return t.closed() || t.Status == api.Failed }
 
-func (t *task) dossier() (d dossier) {
-	if err := api.Unpack(t.Packed, &d); err != nil {
-		panic(err)
-	}
-	b := t.brief()
+func (t *task) dossier() dossier {
+	d, b := unpacked[dossier](t.Packed), t.brief()
 	d.TaskID, d.Description, d.Priority, d.Labels = t.ID, b.Description, b.Priority, b.Labels
 	return d
 }

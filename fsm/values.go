@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/quorate/quorate/api"
 )
 
 // assign sets a field that the request gave.
@@ -68,4 +70,12 @@ func sameDocument(a, b json.RawMessage) bool {
 		_ = decoder.Decode(&values[i]) // it is valid, or absent, which is as null
 	}
 	return reflect.DeepEqual(values[0], values[1])
+}
+
+// unpacked reads what a rule has packed into the state, which only a bug could make unreadable.
+func unpacked[T any](data []byte) (v T) {
+	if err := api.Unpack(data, &v); err != nil {
+		panic(err)
+	}
+	return v
 }
